@@ -1,0 +1,1 @@
+"""Door and enrolment state machines and the access policy, without IO."""

@@ -1,0 +1,1 @@
+"""The admin protocol, its commands, SSH access and sync."""

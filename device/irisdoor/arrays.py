@@ -1,0 +1,12 @@
+"""Names for the array types that the stages pass to each other."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Pixels = NDArray[np.uint8]
+Floats = NDArray[np.floating[Any]]
+Flags = NDArray[np.bool_]
+Words = NDArray[np.uint64]

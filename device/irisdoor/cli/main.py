@@ -1,0 +1,66 @@
+"""The `irisdoor` command. A subcommand's module loads only when it runs, so --help is instant."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from irisdoor.errors import IrisDoorError
+
+# name: (module in this package, summary). The module defines a click command of that name.
+COMMANDS = {
+    "demo": ("demo", "Enrol and unlock on a simulated door."),
+    "run": ("run", "Run the door."),
+    "status": ("control", "Ask a running door how it is."),
+    "unlock": ("control", "Unlock the door once."),
+    "lockdown": ("control", "Refuse every iris until lifted."),
+    "hold-open": ("control", "Keep the door unlocked."),
+    "people": ("people", "Add, enrol, list, suspend, erase and import people."),
+    "groups": ("rules", "Say who may use which doors, and when."),
+    "schedules": ("rules", "Define weekly opening hours."),
+    "holidays": ("rules", "Define days on which schedules differ."),
+    "audit": ("audit", "List, follow, export and verify the audit log."),
+    "backup": ("backup", "Write an encrypted backup."),
+    "restore": ("backup", "Restore an encrypted backup."),
+    "sync": ("sync", "Bring doors into agreement."),
+    "keys": ("keys", "Add and remove admins' SSH keys."),
+    "ssh-entry": ("keys", ""),
+    "install": ("install", "Place the service's files on a Pi."),
+    "uninstall": ("install", "Remove the service's files."),
+    "safe-outputs": ("safe_outputs", ""),
+    "doctor": ("doctor", "Check camera, GPIO, models, store, clock and power."),
+    "commission": ("commission", "Walk through wiring, focus, exposure and liveness."),
+    "inspect": ("images", "Draw what the reader sees in an image."),
+    "compare": ("images", "Score two eye images against each other."),
+    "evaluate": ("evaluate", "Measure error rates on a folder of eyes."),
+    "bench": ("bench", "Time each feature, beside the peers."),
+    "train": ("train", "Rebuild a model."),
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name, (_, summary) in COMMANDS.items() if summary]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return getattr(import_module(f"irisdoor.cli.{COMMANDS[cmd_name][0]}"), cmd_name.replace("-", "_"))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, COMMANDS[name][1]) for name in self.list_commands(ctx)])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly on a closed pipe
+        except (IrisDoorError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="irisdoor")
+def main() -> None:
+    """Open a door for an enrolled iris."""

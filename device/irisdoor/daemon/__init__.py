@@ -1,0 +1,1 @@
+"""The door process, the reader process and the wiring between them."""

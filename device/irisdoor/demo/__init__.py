@@ -1,0 +1,1 @@
+"""The real daemon driven on mock pins."""

@@ -1,0 +1,1 @@
+"""From an unwrapped strip to a template."""

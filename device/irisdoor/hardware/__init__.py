@@ -1,0 +1,1 @@
+"""Camera, relay, inputs and lights."""

@@ -1,0 +1,1 @@
+"""Comparing templates, and putting scores on a false-match scale."""

@@ -1,0 +1,1 @@
+"""The pure recognition stages joined to the shipped models."""

@@ -1,0 +1,1 @@
+"""The packed gallery and its cascade search."""

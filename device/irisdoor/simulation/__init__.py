@@ -1,0 +1,1 @@
+"""Rendered eyes, replayed frames and a simulated door."""

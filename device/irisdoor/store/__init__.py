@@ -1,0 +1,1 @@
+"""The encrypted database: people, eyes and the audit log."""

@@ -1,0 +1,1 @@
+"""One command per model. Needs the train extra."""

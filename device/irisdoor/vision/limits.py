@@ -1,0 +1,24 @@
+"""The quality an image must have. Imports nothing heavy, since the configuration declares these."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class QualityLimits:
+    """Limits on the measures of `irisdoor.vision.quality.Quality`. The defaults choose frames at the door."""
+
+    min_iris_radius_px: float = 45.0
+    min_usable_area_percent: float = 30.0
+    min_sharpness: float = 10.0
+    min_iris_sclera_contrast: float = 0.0
+    min_iris_pupil_contrast: float = 10.0
+    min_grey_scale_bits: float = 4.0
+    min_pupil_ratio_percent: float = 10.0
+    max_pupil_ratio_percent: float = 80.0
+    min_concentricity: float = 75.0
+    min_pupil_circularity: float = 70.0
+    min_margin: float = 0.0
+
+
+ATTEMPT_LIMITS = QualityLimits()
+ENROLMENT_LIMITS = QualityLimits(min_usable_area_percent=40.0, min_sharpness=15.0)
