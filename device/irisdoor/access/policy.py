@@ -1,0 +1,95 @@
+"""Who may come in, at which door and when."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta, tzinfo
+from enum import StrEnum
+
+from irisdoor.access.schedule import Schedule
+
+
+class Denial(StrEnum):
+    """Why the policy refuses someone whose iris matched. The values appear in the audit log."""
+
+    UNKNOWN_PERSON = "unknown-person"
+    SUSPENDED = "suspended"
+    WRONG_DOOR = "wrong-door"
+    CLOCK_UNTRUSTED = "clock-untrusted"
+    NOT_YET_VALID = "not-yet-valid"
+    EXPIRED = "expired"
+    HOLIDAY = "holiday"
+    OUTSIDE_SCHEDULE = "outside-schedule"
+
+
+@dataclass(frozen=True)
+class Holder:
+    """What the door needs to know of a person.
+
+    A limit that is a date covers that whole day, and a naive time is read, in the site's time zone.
+    Someone in no group may come in at any hour; otherwise one of their groups must admit them.
+    """
+
+    id: str
+    suspended: bool = False
+    valid_from: date | datetime | None = None
+    valid_until: date | datetime | None = None
+    groups: tuple[str, ...] = ()
+    doors: tuple[str, ...] = ()  # empty: every door
+    unlock_s: float | None = None  # None: the door's own unlock time
+
+
+@dataclass(frozen=True)
+class Group:
+    doors: tuple[str, ...] = ()  # empty: every door
+    schedule: str | None = None  # None: at any hour
+
+
+@dataclass(frozen=True)
+class Rules:
+    """A group or schedule that is named but missing here admits nobody."""
+
+    groups: Mapping[str, Group] = field(default_factory=dict)
+    schedules: Mapping[str, Schedule] = field(default_factory=dict)
+    holidays: frozenset[date] = frozenset()
+
+
+def decide(holder: Holder | None, rules: Rules, door: str, now: datetime | None) -> Denial | None:
+    """The reason to refuse, or None to admit. `now` is in the site's zone, or None on an untrusted clock."""
+    if holder is None:
+        return Denial.UNKNOWN_PERSON
+    if holder.suspended:
+        return Denial.SUSPENDED
+    groups = (
+        [rules.groups[name] for name in holder.groups if name in rules.groups] if holder.groups else [Group()]
+    )
+    schedules = {group.schedule for group in groups if _covers(group.doors, door)}
+    if not schedules or not _covers(holder.doors, door):
+        return Denial.WRONG_DOOR
+    if now is None:
+        unlimited = None in schedules and holder.valid_from is None and holder.valid_until is None
+        return None if unlimited else Denial.CLOCK_UNTRUSTED
+    if holder.valid_from is not None and now.timestamp() < _instant_s(holder.valid_from, now.tzinfo, days=0):
+        return Denial.NOT_YET_VALID
+    if holder.valid_until is not None and now.timestamp() >= _instant_s(
+        holder.valid_until, now.tzinfo, days=1
+    ):
+        return Denial.EXPIRED
+    if None in schedules:
+        return None
+    known = [schedule for name, schedule in rules.schedules.items() if name in schedules]
+    if any(schedule.is_open(now, rules.holidays) for schedule in known):
+        return None
+    if any(schedule.is_open(now, frozenset()) for schedule in known):
+        return Denial.HOLIDAY
+    return Denial.OUTSIDE_SCHEDULE
+
+
+def _covers(doors: tuple[str, ...], door: str) -> bool:
+    return not doors or door.casefold() in (name.casefold() for name in doors)
+
+
+def _instant_s(limit: date | datetime, zone: tzinfo | None, days: int) -> float:
+    """Seconds since 1970 of a time, or of the midnight that comes `days` after the start of a date."""
+    if not isinstance(limit, datetime):
+        limit = datetime.combine(min(limit, date.max - timedelta(days)) + timedelta(days), time.min)
+    return (limit if limit.tzinfo else limit.replace(tzinfo=zone)).timestamp()
