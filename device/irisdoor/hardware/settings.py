@@ -1,0 +1,68 @@
+"""The wiring and camera settings. Importing them loads no camera, GPIO or array library."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+# BCM numbers on the 40-pin header. 0 and 1 belong to the HAT EEPROM.
+Pin = Annotated[int, Meta(ge=2, le=27)]
+# "none" leaves out a part that is not fitted; TOML has no null.
+OptionalPin = Pin | Literal["none"]
+PinFactory = Literal["lgpio", "mock"]
+
+INPUT_NAMES = ("button", "exit_button", "door_contact", "tamper", "fire")
+OUTPUT_NAMES = ("relay", "infrared_left", "infrared_right", "green_light", "red_light", "buzzer")
+
+
+class PinSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """Which pin does what. Every input is a contact between its pin and ground."""
+
+    relay: Pin = 17
+    relay_active_high: bool = True
+    infrared_left: Pin = 22
+    infrared_right: Pin = 23
+    green_light: OptionalPin = 24
+    red_light: OptionalPin = 25
+    buzzer: OptionalPin = 27
+    button: Pin = 5
+    exit_button: OptionalPin = 6
+    # These three are closed when all is well, so an unwired one would raise its alarm.
+    door_contact: OptionalPin = "none"
+    tamper: OptionalPin = "none"
+    fire: OptionalPin = "none"
+
+    def __post_init__(self) -> None:
+        users: dict[int, str] = {}
+        for name, pin in self.fitted(OUTPUT_NAMES + INPUT_NAMES).items():
+            if users.setdefault(pin, name) != name:
+                raise ValueError(f"`{users[pin]}` and `{name}` both use pin {pin}")
+
+    def fitted(self, names: tuple[str, ...]) -> dict[str, int]:
+        """The pin of each named part that is fitted."""
+        return {name: getattr(self, name) for name in names if getattr(self, name) != "none"}
+
+
+class InfraredSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """Software limits on the IR light. Eye safety rests on the hardware; these are a second layer."""
+
+    max_on_s: Annotated[float, Meta(ge=0.5, le=30)] = 10.0
+    # Over a long run of attempts the banks are lit for at most this share of the time.
+    max_duty: Annotated[float, Meta(ge=0.05, le=1)] = 0.5
+
+
+class CameraSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """The defaults suit a Camera Module 3 NoIR with the eyes 21 cm away."""
+
+    # Must be one of the sensor's own modes: `rpicam-hello --list-cameras`.
+    width_px: Annotated[int, Meta(ge=320, le=4608)] = 4608
+    height_px: Annotated[int, Meta(ge=240, le=3040)] = 2592
+    exposure_us: Annotated[int, Meta(ge=100, le=50_000)] = 8000
+    gain: Annotated[float, Meta(ge=1, le=16)] = 2.0
+    # 1 / distance in metres. A lens that is focused by hand ignores it.
+    focus_dioptres: Annotated[float, Meta(ge=0, le=15)] = 4.8
+    # While no frame is sharp, the lens also tries this far to each side. 0 keeps it still.
+    focus_sweep_dioptres: Annotated[float, Meta(ge=0, le=3)] = 0.4
+    upside_down: bool = False
+    # A libcamera tuning file such as "imx477_noir.json"; empty takes the sensor's own.
+    tuning_file: str = ""
+    timeout_s: Annotated[float, Meta(ge=0.2, le=10)] = 2.0
