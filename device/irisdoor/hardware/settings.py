@@ -36,6 +36,16 @@ class PinSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True)
         for name, pin in self.fitted(OUTPUT_NAMES + INPUT_NAMES).items():
             if users.setdefault(pin, name) != name:
                 raise ValueError(f"`{users[pin]}` and `{name}` both use pin {pin}")
+        for name in ("relay", "infrared_left", "infrared_right"):
+            pin = getattr(self, name)
+            if pin == 14 or (pin in (2, 3) and not self.off_level(name)):
+                raise ValueError(
+                    f"`{name}` cannot use pin {pin}, which would switch it on while the Pi boots"
+                )
+
+    def off_level(self, output: str) -> bool:
+        """The level at which that output is locked, dark or silent."""
+        return output == "relay" and not self.relay_active_high
 
     def fitted(self, names: tuple[str, ...]) -> dict[str, int]:
         """The pin of each named part that is fitted."""
@@ -45,7 +55,7 @@ class PinSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True)
 class InfraredSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """Software limits on the IR light. Eye safety rests on the hardware; these are a second layer."""
 
-    max_on_s: Annotated[float, Meta(ge=0.5, le=30)] = 10.0
+    max_on_s: Annotated[float, Meta(ge=0.5, le=60)] = 30.0
     # Over a long run of attempts the banks are lit for at most this share of the time.
     max_duty: Annotated[float, Meta(ge=0.05, le=1)] = 0.5
 

@@ -1,0 +1,105 @@
+import sys
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from irisdoor.hardware.camera import CameraError
+from irisdoor.hardware.pi_camera import PiCamera
+from irisdoor.hardware.settings import CameraSettings
+from irisdoor.simulation.eye import render_eye
+from tests.hardware.fake_picamera2 import plug_in_camera
+
+SMALL = CameraSettings(width_px=400, height_px=300)
+
+
+def test_a_frame_is_the_luma_without_stride_padding_or_chroma(monkeypatch):
+    eye = render_eye(1).image
+    fake = plug_in_camera(monkeypatch, lambda controls: eye)
+    assert np.array_equal(PiCamera(SMALL).capture(), eye)
+    assert fake.config["colour_space"] == "sYCC"
+
+
+def test_no_frame_predates_the_light(monkeypatch):
+    light = [0]
+    fake = plug_in_camera(monkeypatch, lambda controls: light[0])
+    camera = PiCamera(SMALL)
+    for light[0] in range(20):
+        assert camera.capture()[0, 0] == light[0]
+    assert fake.unreleased == 0
+
+
+def test_exposure_and_focus_are_fixed_again_at_every_attempt(monkeypatch):
+    fake = plug_in_camera(monkeypatch)
+    camera = PiCamera(SMALL)
+    for _ in range(2):
+        assert not fake.started
+        camera.capture()
+        fixed = {
+            "ExposureTime": 8000,
+            "AnalogueGain": 2,
+            "AfMode": 0,
+            "LensPosition": 4.8,
+            "NoiseReductionMode": 0,
+        }
+        assert fixed.items() <= fake.in_force.items()
+        camera.refocus()
+        camera.capture()
+        camera.rest()
+
+
+def test_a_sweep_gives_a_frame_at_each_lens_position(monkeypatch):
+    plug_in_camera(monkeypatch, lambda controls: round(controls["LensPosition"] * 10))
+    camera = PiCamera(SMALL)
+    seen = []
+    for _ in range(6):
+        seen.append(camera.capture()[0, 0])
+        camera.refocus()
+    assert seen == [48, 50, 46, 52, 44, 48]
+
+
+def test_a_lens_without_a_motor_works(monkeypatch):
+    fake = plug_in_camera(monkeypatch)
+    del fake.camera_controls["LensPosition"], fake.camera_controls["AfMode"]
+    camera = PiCamera(replace(SMALL, tuning_file="imx477_noir.json"))
+    camera.refocus()
+    assert camera.capture().shape == (300, 400)
+    assert fake.tuning == {"name": "imx477_noir.json"}
+
+
+def test_a_stall_is_an_error_and_the_camera_still_closes(monkeypatch):
+    fake = plug_in_camera(monkeypatch)
+    camera = PiCamera(SMALL)
+    camera.capture()
+    fake.stalled = True
+    with pytest.raises(CameraError, match="no frame for 2 s"):
+        camera.capture()
+    camera.close()
+    assert not fake.is_open
+
+
+@pytest.mark.parametrize("error", [IndexError("list index out of range"), RuntimeError("No camera number 0")])
+def test_a_missing_camera_names_the_remedy(monkeypatch, error):
+    plug_in_camera(monkeypatch).open_error = error
+    with pytest.raises(CameraError, match="ribbon cable"):
+        PiCamera(SMALL)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"width_px": 2000}, "nearest is 2304x1296"), ({"tuning_file": "x"}, "tuning_file")],
+)
+def test_settings_the_camera_cannot_meet_are_refused(monkeypatch, change, message):
+    fake = plug_in_camera(monkeypatch)
+    with pytest.raises(CameraError, match=message):
+        PiCamera(CameraSettings(**change))
+    assert not fake.is_open
+
+
+def test_a_numpy_that_breaks_picamera2_is_named(monkeypatch, tmp_path):
+    plug_in_camera(monkeypatch)
+    monkeypatch.delitem(sys.modules, "picamera2")
+    (tmp_path / "picamera2.py").write_text("raise ValueError('numpy.dtype size changed')")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(CameraError, match="pip uninstall numpy"):
+        PiCamera(SMALL)
