@@ -1,0 +1,170 @@
+"""Both ends of the Unix socket through which commands reach a running door.
+
+Only door control crosses it. Whatever needs just the store opens the store, and so never slows the door.
+"""
+
+import os
+import socket
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from irisdoor.access.control import DoorControl, DoorStatus
+from irisdoor.admin.framing import SMALL_BYTES, Channel, ChannelError, receive_result, send_error, send_result
+from irisdoor.errors import IrisDoorError
+
+_NAME = "door.sock"
+_SILENCE_S = 10.0
+
+Name = Annotated[str, Meta(max_length=200)]
+Seconds = Annotated[float, Meta(gt=0, le=366 * 86_400)]
+
+
+class DoorNotRunning(IrisDoorError):
+    """Nothing listens on the state folder's socket."""
+
+
+class _Call(Struct, tag=True, forbid_unknown_fields=True):
+    pass
+
+
+class _Status(_Call):
+    pass
+
+
+class _Unlock(_Call):
+    admin: Name
+    unlock_s: Seconds | None
+
+
+class _Lockdown(_Call):
+    admin: Name
+    on: bool
+
+
+class _HoldOpen(_Call):
+    admin: Name
+    on: bool
+    hold_s: Seconds | None
+
+
+class _Arm(_Call):
+    admin: Name
+    person: Name
+    expires_s: Seconds | None
+
+
+class _Cancel(_Call):
+    admin: Name
+
+
+def socket_path(state: Path) -> Path:
+    return state / _NAME
+
+
+def listen(state: Path) -> socket.socket:
+    """Bind the socket, replacing one that a dead door left. The caller must be the only door in `state`."""
+    socket_path(state).unlink(missing_ok=True)
+    listener = socket.socket(socket.AF_UNIX)
+    try:
+        with _short_address(state) as address:
+            listener.bind(address)
+        socket_path(state).chmod(0o600)
+        listener.listen(16)
+    except OSError:
+        listener.close()
+        raise
+    return listener
+
+
+def serve(connection: socket.socket, control: DoorControl) -> None:
+    """Answer one call from root or the door's own user, and close the connection."""
+    with connection, suppress(ChannelError):
+        channel = Channel(connection.fileno(), connection.fileno(), SMALL_BYTES, _SILENCE_S)
+        _, uid, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+        try:
+            call = channel.receive(_Status | _Unlock | _Lockdown | _HoldOpen | _Arm | _Cancel)
+            if uid not in (0, os.geteuid()):
+                raise IrisDoorError("only root and the door's own user may control the door")
+            result = _perform(call, control)
+        except IrisDoorError as error:
+            send_error(channel, error)
+        else:
+            send_result(channel, result)
+
+
+def _perform(call: _Call, control: DoorControl) -> object:
+    match call:
+        case _Status():
+            return control.status()
+        case _Arm(admin, person, expires_s):
+            return control.arm_enrolment(admin, person, expires_s)
+        case _Unlock(admin, unlock_s):
+            control.unlock(admin, unlock_s)
+        case _Lockdown(admin, on):
+            control.lockdown(admin, on)
+        case _HoldOpen(admin, on, hold_s):
+            control.hold_open(admin, on, hold_s)
+        case _Cancel(admin):
+            control.cancel_enrolment(admin)
+    return None
+
+
+class DoorClient:
+    """The DoorControl of the door that runs in `state`."""
+
+    def __init__(self, state: Path) -> None:
+        self._state = state
+
+    def status(self) -> DoorStatus:
+        return self._call(_Status(), DoorStatus)
+
+    def unlock(self, admin: str, unlock_s: float | None = None) -> None:
+        self._call(_Unlock(admin, unlock_s))
+
+    def lockdown(self, admin: str, on: bool) -> None:
+        self._call(_Lockdown(admin, on))
+
+    def hold_open(self, admin: str, on: bool, hold_s: float | None = None) -> None:
+        self._call(_HoldOpen(admin, on, hold_s))
+
+    def arm_enrolment(self, admin: str, person: str, expires_s: float | None = None) -> int:
+        return self._call(_Arm(admin, person, expires_s), int)
+
+    def cancel_enrolment(self, admin: str) -> None:
+        self._call(_Cancel(admin))
+
+    def _call(self, call: _Call, kind: Any = None) -> Any:
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.settimeout(_SILENCE_S)
+            try:
+                with _short_address(self._state) as address:
+                    connection.connect(address)
+            except (FileNotFoundError, ConnectionRefusedError):
+                raise DoorNotRunning(
+                    f"no door is running in {self._state}: see `systemctl status irisdoor`"
+                ) from None
+            except PermissionError:
+                raise IrisDoorError(f"no permission to use {self._state}: run this with sudo") from None
+            except OSError as error:
+                raise IrisDoorError(f"cannot reach the door in {self._state}: {error}") from None
+            channel = Channel(connection.fileno(), connection.fileno(), SMALL_BYTES, _SILENCE_S)
+            try:
+                channel.send(call)
+                return receive_result(channel, kind)
+            except ChannelError as error:
+                raise IrisDoorError(f"the door did not answer: {error}") from None
+
+
+@contextmanager
+def _short_address(state: Path) -> Iterator[str]:
+    """A socket's address holds 108 bytes, which a state folder's path may exceed."""
+    descriptor = os.open(state, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        yield f"/proc/self/fd/{descriptor}/{_NAME}"
+    finally:
+        os.close(descriptor)

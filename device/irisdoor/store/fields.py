@@ -1,0 +1,84 @@
+"""What may be written in a person's fields. Every way into the store passes through here."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime
+from typing import Any
+
+from irisdoor.store.errors import Refused
+
+MAX_UNLOCK_S = 60.0
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+
+
+def clean_text(what: str, text: str, longest: int, required: bool = True) -> str:
+    """One line with single spaces, and nothing in it that a terminal would obey."""
+    text = unicodedata.normalize("NFC", " ".join(text.split()))
+    if required and not text:
+        raise Refused(f"the {what} is empty")
+    if len(text) > longest:
+        raise Refused(f"the {what} has {len(text)} characters, and the limit is {longest}")
+    if _CONTROL.search(text):
+        raise Refused(f"the {what} {text!r} holds a control character")
+    return text
+
+
+def clean_id(text: str) -> str:
+    return clean_text("id", text, 64)
+
+
+def clean_label(what: str, text: str) -> str:
+    """The name of a group, schedule or door. Case does not matter in these."""
+    label = clean_text(f"{what} name", text.lower(), 64)
+    if re.search("[,;|]", label):
+        raise Refused(f"the {what} name {label!r} holds a comma, semicolon or bar; those separate names")
+    return label
+
+
+def clean_labels(what: str, texts: Iterable[str]) -> tuple[str, ...]:
+    labels = tuple(sorted({clean_label(what, text) for text in texts}))
+    if len(labels) > 100:
+        raise Refused(f"{len(labels)} {what}s were given, and the limit is 100")
+    return labels
+
+
+def parse_limit(text: str | None) -> date | datetime | None:
+    """An ISO 8601 date, or date and time."""
+    if text is None:
+        return None
+    try:
+        limit = date.fromisoformat(text) if len(text) <= len("2030-01-31") else datetime.fromisoformat(text)
+    except ValueError:
+        raise Refused(f"{text!r} is not a date such as 2030-01-31 or 2030-01-31T17:00") from None
+    if limit.year < 1900:
+        raise Refused(f"{text!r} is before the year 1900")
+    return limit
+
+
+def clean_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+    cleaned: dict[str, Any] = {}
+    for field, value in fields.items():
+        if field == "name":
+            cleaned[field] = clean_text("name", value, 200)
+        elif field in ("valid_from", "valid_until"):
+            limit = parse_limit(value)
+            cleaned[field] = limit and limit.isoformat()
+        elif field in ("groups", "doors"):
+            cleaned[field] = clean_labels(field[:-1], value)
+        elif field == "unlock_s":
+            if value is not None and not 0 < value <= MAX_UNLOCK_S:
+                raise Refused(
+                    f"the unlock time must be above 0 and at most {MAX_UNLOCK_S:g} s, not {value:g}"
+                )
+            cleaned[field] = value and float(value)
+        else:
+            raise Refused(f"a person has no field {field!r}")
+    return cleaned
+
+
+def check_order(valid_from: str | None, valid_until: str | None) -> None:
+    if valid_from and valid_until:
+        shared = min(len(valid_from), len(valid_until), len("2030-01-31T17:00:00"))
+        if valid_from[:shared] > valid_until[:shared]:
+            raise Refused(f"valid_from {valid_from} is after valid_until {valid_until}")

@@ -1,0 +1,195 @@
+"""People: their details, consent, enrolment, suspension and erasure."""
+
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Any, cast
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from irisdoor.access.policy import Holder
+from irisdoor.store.errors import Refused, StoreError
+from irisdoor.store.fields import check_order, clean_fields, clean_id, clean_text, parse_limit
+from irisdoor.store.ledger import Ledger
+from irisdoor.store.records import DAY_S, Consent, Enrolment, Person, key_for
+from irisdoor.store.vault import seal_strips
+
+
+class RosterRow(Struct, frozen=True):
+    """One person of an import. A field that is not in `fields` keeps its value."""
+
+    row: int
+    id: str
+    fields: dict[str, Any]
+
+
+class ImportReport(Struct, frozen=True):
+    added: int
+    updated: int
+    unchanged: int
+    skipped_erased: list[str]
+
+
+class People:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    def find(self, person_id: str) -> Person | None:
+        person = self._stored(person_id)
+        return None if person is None or person.erased else person
+
+    def get(self, person_id: str) -> Person:
+        person = self._stored(person_id)
+        if person is None:
+            raise Refused(f"nobody has the id {person_id!r}")
+        if person.erased:
+            raise Refused(f"{person_id!r} has been erased")
+        return person
+
+    def all(self) -> Iterator[Person]:
+        return (person for person in cast(Iterator[Person], self._ledger.all(Person)) if not person.erased)
+
+    def holder(self, person_id: str) -> Holder | None:
+        person = self.find(person_id)
+        if person is None:
+            return None
+        limits = parse_limit(person.valid_from), parse_limit(person.valid_until)
+        return Holder(person.id, person.suspended, *limits, person.groups, person.doors, person.unlock_s)
+
+    def has_consent(self, person_id: str) -> bool:
+        person = self.find(person_id)
+        return person is not None and person.consent is not None
+
+    def add(self, admin: str, person_id: str, name: str, **fields: Any) -> None:
+        person_id = clean_id(person_id)
+        with self._ledger.change():
+            old = self._stored(person_id)
+            if old and not old.erased:
+                raise Refused(f"the id {person_id!r} is taken by {old.name}")
+            blank = Person(person_id, generation=old.generation + 1 if old else 0)
+            self._ledger.put(old, _edited(blank, {"name": name, **fields}))
+            self._ledger.log(admin, "person-added", person_id)
+
+    def edit(self, admin: str, person_id: str, **fields: Any) -> None:
+        with self._ledger.change():
+            old = self.get(person_id)
+            self._save_edit(admin, old, _edited(old, fields))
+
+    def import_rows(self, admin: str, rows: Sequence[RosterRow], dry_run: bool = False) -> ImportReport:
+        """Add or update everyone, or nobody. An old roster does not bring back someone who was erased."""
+        ledger = self._ledger
+        added = updated = 0
+        erased = []
+        with ledger.database.transaction(write=False) if dry_run else ledger.change():
+            for row in rows:
+                try:
+                    old = self._stored(person_id := clean_id(row.id))
+                    if old and old.erased:
+                        erased.append(person_id)
+                        continue
+                    new = _edited(old or Person(person_id), row.fields)
+                except Refused as error:
+                    raise Refused(f"row {row.row}: {error}") from None
+                added += old is None
+                updated += old is not None and old != new
+                if dry_run:
+                    continue
+                if old:
+                    self._save_edit(admin, old, new)
+                else:
+                    ledger.put(None, new)
+            if not dry_run:
+                # One entry, as a large roster would otherwise push the door's history out of the log.
+                ledger.log(admin, "people-imported", detail=f"{added} added, {updated} updated")
+        return ImportReport(added, updated, len(rows) - added - updated - len(erased), erased)
+
+    def consent(self, admin: str, person_id: str, note: str = "") -> None:
+        now = datetime.now(UTC).isoformat(timespec="seconds")
+        consent = Consent(admin, now, clean_text("consent note", note, 500, required=False))
+        with self._ledger.change():
+            old = self.get(person_id)
+            self._ledger.put(old, old.edited(consent=consent))
+            self._ledger.log(admin, "consent-recorded", person_id)
+
+    def suspend(self, admin: str, person_id: str) -> None:
+        with self._ledger.change():
+            old = self.get(person_id)
+            suspensions = tuple(sorted((*old.suspensions, secrets.token_hex(16))))
+            self._ledger.put(old, replace(old, suspensions=suspensions))
+            self._ledger.log(admin, "person-suspended", person_id)
+
+    def resume(self, admin: str, person_id: str) -> None:
+        with self._ledger.change():
+            old = self.get(person_id)
+            if old.suspended:
+                self._ledger.put(old, replace(old, lifted=old.suspensions))
+                self._ledger.log(admin, "person-resumed", person_id)
+
+    def erase(self, admin: str, person_id: str) -> None:
+        """Leave only a tombstone. Erasing again finishes an erasure that was interrupted."""
+        with self._ledger.change():
+            old = self._stored(person_id) or self.get(person_id)
+            if not old.erased:
+                self._ledger.put(old, old.tombstone())
+                self._ledger.log(admin, "person-erased", person_id)
+        self._ledger.destroy_discarded()
+        self._ledger.database.empty_log()  # the name too, of someone who had no eyes
+
+    def enrol(
+        self,
+        person_id: str,
+        eyes: Sequence[tuple[Sequence[bytes], bytes]],
+        encoder_id: str,
+        admin: str,
+        now_s: float | None = None,
+    ) -> None:
+        """Replace a person's eyes, each (strips, reference). Give `now_s` only from a trusted clock."""
+        if not eyes or not all(strips for strips, _ in eyes):
+            raise Refused("an enrolment needs at least one eye, and a strip of each")
+        ledger, vault = self._ledger, self._ledger.vault
+        sealed = dict(seal_strips(strips) for strips, _ in eyes)
+        references = {seal.key: (encoder_id, eye[1]) for seal, eye in zip(sealed, eyes, strict=True)}
+        try:
+            with vault.writing(), ledger.change():
+                old = self.get(person_id)
+                if old.consent is None:
+                    raise Refused(f"no consent is on record for {person_id!r}")
+                for seal, content in sealed.items():
+                    vault.write(seal.key, content)
+                vault.flush(references)
+                version = old.enrolment.version + 1 if old.enrolment else 1
+                enrolment = Enrolment(version, secrets.token_hex(16), int((now_s or 0) // DAY_S), (*sealed,))
+                ledger.put(old, replace(old, enrolment=enrolment), references)
+                ledger.log(admin, "enrolled", person_id, f"{len(eyes)} eye{'s' * (len(eyes) > 1)}")
+        except OSError as error:
+            raise StoreError(f"cannot write to {vault.folder}: {error.strerror}") from error
+        # The enrolment stands whatever happens to the eyes that it replaced; the next purge tries again.
+        with suppress(StoreError, OSError):
+            ledger.destroy_discarded()
+
+    def _stored(self, person_id: str) -> Person | None:
+        return cast(Person | None, self._ledger.get(key_for(Person, person_id)))
+
+    def _save_edit(self, admin: str, old: Person, new: Person) -> None:
+        # The log outlives an erasure, so it holds no name.
+        changes = [
+            "name" if field == "name" else f"{field}={_shown(getattr(new, field))}"
+            for field, count in new.edits.items()
+            if count != old.edits.get(field)
+        ]
+        if changes:
+            self._ledger.put(old, new)
+            self._ledger.log(admin, "person-edited", old.id, " ".join(changes))
+
+
+def _edited(person: Person, fields: Mapping[str, Any]) -> Person:
+    new = person.edited(**clean_fields(fields))
+    if "valid_from" in fields or "valid_until" in fields:
+        check_order(new.valid_from, new.valid_until)
+    return new
+
+
+def _shown(value: object) -> str:
+    return (",".join(value) if isinstance(value, tuple) else str(value or "")) or "none"

@@ -1,0 +1,178 @@
+"""A door's people, eyes, rules and audit log, encrypted in one state folder."""
+
+import os
+import secrets
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Self
+
+import msgspec
+from msgspec import Struct
+
+from irisdoor.access.records import DatedRecord, Record
+from irisdoor.store import folder, schema
+from irisdoor.store.audit import MAX_ENTRIES, AuditLog
+from irisdoor.store.database import Database
+from irisdoor.store.errors import StoreError
+from irisdoor.store.eyes import Eyes
+from irisdoor.store.ledger import Ledger
+from irisdoor.store.people import People
+from irisdoor.store.records import DAY_S, encode
+from irisdoor.store.retention import purge_unused
+from irisdoor.store.rules import RuleBook
+from irisdoor.store.vault import Vault
+
+PEOPLE_FILE = "people.db"
+AUDIT_FILE = "audit.db"
+THREE_YEARS_DAYS = 1095
+
+
+class Identity(Struct, frozen=True):
+    """What a spare must know of the door it replaces, to admit the same people at the same hours."""
+
+    name: str
+    time_zone: str
+
+
+class Store:
+    """For one thread at a time. Any number of processes may each have one open."""
+
+    def __init__(self, state: Path, create: bool = True, busy_timeout_s: float = 30.0) -> None:
+        self.state = state
+        self._busy_timeout_s = busy_timeout_s
+        self._audit: AuditLog | None = None
+        try:
+            if not (state / PEOPLE_FILE).exists():
+                _make_store(state, create)
+            self._key = folder.read_key(state)
+            self._database = Database.open(state / PEOPLE_FILE, self._key, schema.PEOPLE, busy_timeout_s)
+        except PermissionError as error:
+            raise StoreError(
+                f"no permission to use {state}: run this with sudo, or name a door with --door"
+            ) from error
+        except OSError as error:
+            raise StoreError(f"cannot open the store in {state}: {error.strerror}") from error
+        try:
+            self.ledger = Ledger(self._database, Vault(state), self._open_audit)
+        except StoreError:
+            self.close()
+            raise
+        self.people = People(self.ledger)
+        self.eyes = Eyes(self.ledger)
+        self.rules = RuleBook(self.ledger)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._database.close()
+        if self._audit:
+            self._audit.database.close()
+
+    @property
+    def audit(self) -> AuditLog:
+        """The log, with the entries of every committed change in it."""
+        self.ledger.deliver_outbox()
+        return self._open_audit()
+
+    def secret(self, purpose: str) -> bytes:
+        return folder.derived_key(self.state, purpose)
+
+    def file_records(self, records: Iterable[DatedRecord]) -> None:
+        """Log the door's own records. This never waits for a change to the people."""
+        self._open_audit().append(records)
+
+    def log(self, admin: str, event: str, detail: str = "", person: str = "") -> None:
+        """Log something an admin did that changed no record."""
+        with self.ledger.change():
+            self.ledger.log(admin, event, person, detail)
+
+    def check(self, thorough: bool = False) -> None:
+        """Check what decisions rest on; or every page, every eye's file and the audit chain."""
+        if not thorough:
+            self._database.check("records")
+            self._database.check("eyes")
+            return
+        self._database.check()
+        self.audit.database.check()
+        self.audit.verify()
+        for person in self.people.all():
+            for seal in person.eyes:
+                try:
+                    self.ledger.vault.strips(seal)
+                except StoreError as error:
+                    if self.eyes.owner_of(seal.key):
+                        raise StoreError(f"an eye of {person.id!r}: {error}") from error
+
+    def purge(
+        self,
+        now_s: float,
+        unused_days: int = THREE_YEARS_DAYS,
+        audit_days: int = THREE_YEARS_DAYS,
+        audit_entries: int = MAX_ENTRIES,
+    ) -> list[str]:
+        """Apply the retention limits, and return whose eyes went. `now_s` must be from a trusted clock."""
+        try:
+            purged = purge_unused(self.ledger, now_s, unused_days)
+            self.ledger.vault.sweep(self.eyes.keys)
+        except OSError as error:
+            raise StoreError(f"cannot purge {self.state}: {error.strerror}") from error
+        self.audit.retain(now_s - audit_days * DAY_S, audit_entries)
+        return purged
+
+    def note_identity(self, name: str, time_zone: str) -> None:
+        """Record the name and time zone in force, for the next backup."""
+        if self.identity() != Identity(name, time_zone):
+            self._database.set_setting("identity", encode(Identity(name, time_zone)))
+
+    def identity(self) -> Identity | None:
+        return self._identity("identity")
+
+    def inherited_identity(self) -> Identity | None:
+        """That of the door whose backup was restored into this store while it was new."""
+        return self._identity("inherited_identity")
+
+    def _identity(self, name: str) -> Identity | None:
+        stored = self._database.setting(name)
+        return msgspec.json.decode(stored, type=Identity) if stored else None
+
+    def _open_audit(self) -> AuditLog:
+        # On first use, so that a damaged log does not keep the door from reading who may come in.
+        if self._audit is None:
+            path = self.state / AUDIT_FILE
+            try:
+                with folder.locked(self.state):
+                    if lost := not path.exists():
+                        Database.create(path, self._key, schema.AUDIT)
+                database = Database.open(path, self._key, schema.AUDIT, self._busy_timeout_s)
+            except OSError as error:
+                raise StoreError(f"cannot open {path}: {error.strerror}") from error
+            self._audit = AuditLog(database, self.ledger.journal)
+            if lost:
+                record = Record("audit-restarted", detail="the earlier log was missing")
+                self._audit.append([DatedRecord(secrets.token_hex(8), 1, time.time(), False, record)], False)
+        return self._audit
+
+
+def _make_store(state: Path, create: bool) -> None:
+    if not create:
+        raise StoreError(f"there is no store in {state}")
+    state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with folder.locked(state):
+        people, audit, eyes = state / PEOPLE_FILE, state / AUDIT_FILE, Vault(state).folder
+        if people.exists():
+            return
+        if os.path.lexists(people) or audit.exists() or (eyes.is_dir() and any(eyes.iterdir())):
+            raise StoreError(
+                f"{people} is missing from a store that had it: put it back, "
+                "or restore a backup into an empty folder"
+            )
+        folder.make_key(state)
+        key = folder.read_key(state)
+        folder.make_private_folder(eyes)
+        Database.create(people, key, schema.PEOPLE)
+        Database.create(audit, key, schema.AUDIT)
