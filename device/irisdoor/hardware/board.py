@@ -13,7 +13,7 @@ from irisdoor.hardware.signals import Signals
 
 # In the service's runtime folder: the pins in use, for `safe-outputs` should door.toml change meanwhile.
 CLAIMED_PINS_FILE = "pins.json"
-_NORMALLY_CLOSED = ("door_contact", "tamper", "fire")
+NORMALLY_CLOSED = ("door_contact", "tamper", "fire")
 _SIGNAL_LETTERS = {"green_light": "g", "red_light": "r", "buzzer": "b"}
 _BUSY_REMEDY = "Stop whatever holds it (`gpioinfo` says; it may be a running door), or choose another pin."
 
@@ -26,6 +26,7 @@ class InputLevels(NamedTuple):
     door_open: bool | None
     tamper: bool | None
     fire: bool | None
+    enrol_button: bool | None = None
 
 
 class Relay:
@@ -50,7 +51,7 @@ class Inputs:
     def read(self) -> InputLevels:
         """A cut wire reads as a button not pressed, a door open, or an alarm."""
         levels: list[Any] = [
-            self._contacts[name].is_active != (name in _NORMALLY_CLOSED) if name in self._contacts else None
+            self._contacts[name].is_active != (name in NORMALLY_CLOSED) if name in self._contacts else None
             for name in INPUT_NAMES
         ]
         return InputLevels(*levels)
@@ -118,6 +119,6 @@ def _note_claimed(pins: PinSettings) -> None:
 
 def _wire_mock(factory: Any, pins: PinSettings) -> None:
     """Start as a wired door does: contacts closed, and the relay's line resting at its locked level."""
-    for pin in pins.fitted(_NORMALLY_CLOSED).values():
+    for pin in pins.fitted(NORMALLY_CLOSED).values():
         factory.pin(pin).drive_low()
     factory.pin(pins.relay).clear_states()

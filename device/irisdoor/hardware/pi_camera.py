@@ -101,8 +101,8 @@ class PiCamera(Camera):
         ):
             if tuple(got) != size:
                 raise CameraError(
-                    f"the camera has no {size[0]}x{size[1]} {part}; the nearest is {got[0]}x{got[1]}. "
-                    "Set [camera] width_px and height_px to a mode from `rpicam-hello --list-cameras`."
+                    f"the camera has no {size[0]}x{size[1]} {part}; the nearest is {got[0]}x{got[1]}",
+                    "Set [camera] width_px and height_px to a mode from `rpicam-hello --list-cameras`.",
                 )
         self._fixed_controls = self._supported(
             {
@@ -127,8 +127,8 @@ class PiCamera(Camera):
             request = self._camera.capture_request(wait=self._settings.timeout_s, flush=after_ns)
         except TimeoutError as error:
             self._camera.cancel_all_and_flush()  # or `stop` would wait behind the dead job for ever
-            message = f"the camera sent no frame for {self._settings.timeout_s:g} s. {_CABLE_REMEDY}"
-            raise CameraError(message) from error
+            problem = f"the camera sent no frame for {self._settings.timeout_s:g} s"
+            raise CameraError(problem, _CABLE_REMEDY) from error
         try:
             # The array is a copy: luma rows and then chroma, each padded out to the stride.
             luma = request.make_array("main")[: self._settings.height_px, : self._settings.width_px]
@@ -143,13 +143,15 @@ def _import_camera_stack() -> tuple[Any, Any]:
         import picamera2
     except ModuleNotFoundError as error:
         raise CameraError(
-            f"cannot load picamera2 ({error}). Run `sudo apt install python3-picamera2`, and run irisdoor "
-            "from an environment made with --system-site-packages."
+            f"cannot load picamera2 ({error})",
+            "Run `sudo apt install python3-picamera2`, and run irisdoor "
+            "from an environment made with --system-site-packages.",
         ) from error
     except (ImportError, ValueError, OSError, RuntimeError) as error:
         raise CameraError(
-            f"cannot load picamera2 ({error}). The usual cause is a numpy from pip hiding the system's: "
-            "remove it with `sudo /opt/irisdoor/bin/pip uninstall numpy`."
+            f"cannot load picamera2 ({error})",
+            "The usual cause is a numpy from pip hiding the system's: "
+            "remove it with `sudo /opt/irisdoor/bin/pip uninstall numpy`.",
         ) from error
     return picamera2, libcamera
 
@@ -164,4 +166,4 @@ def _named_faults(what: str, remedy: str) -> Iterator[None]:
     try:
         yield
     except (RuntimeError, OSError, ValueError, IndexError) as error:  # older releases: IndexError if none
-        raise CameraError(f"{what} ({error}). {remedy}") from error
+        raise CameraError(f"{what} ({error})", remedy) from error

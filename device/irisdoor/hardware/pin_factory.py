@@ -23,14 +23,15 @@ def open_factory(name: PinFactory) -> Any:
 
         return MockFactory()
     if name != "lgpio":
-        raise HardwareError(f"there is no pin factory {name!r}. Name lgpio or mock.")
+        raise HardwareError(f"there is no pin factory {name!r}", "Name lgpio or mock.")
     try:
         with _in_writable_folder():
             from irisdoor.hardware.lgpio_pins import steady_factory
     except (ImportError, AttributeError, OSError) as error:  # AttributeError: PyPI's empty lgpio 0.0.0.2
         raise HardwareError(
-            f"cannot load lgpio ({error}). On a Pi, run `sudo apt install python3-lgpio` and remove any "
-            "lgpio that pip installed. Without a Pi, try `irisdoor run --simulate`."
+            f"cannot load lgpio ({error})",
+            "On a Pi, run `sudo apt install python3-lgpio` and remove any "
+            "lgpio that pip installed. Without a Pi, try `irisdoor run --simulate`.",
         ) from error
     with gpio_faults("cannot open the GPIO chip", "This needs a Raspberry Pi and a user in the gpio group."):
         return steady_factory()
@@ -41,7 +42,7 @@ def gpio_faults(what: str, remedy: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # lgpio's error class derives straight from Exception
-        raise HardwareError(f"{what} ({error}). {remedy}") from error
+        raise HardwareError(f"{what} ({error})", remedy) from error
 
 
 @contextmanager

@@ -10,7 +10,7 @@ Pin = Annotated[int, Meta(ge=2, le=27)]
 OptionalPin = Pin | Literal["none"]
 PinFactory = Literal["lgpio", "mock"]
 
-INPUT_NAMES = ("button", "exit_button", "door_contact", "tamper", "fire")
+INPUT_NAMES = ("button", "exit_button", "door_contact", "tamper", "fire", "enrol_button")
 OUTPUT_NAMES = ("relay", "infrared_left", "infrared_right", "green_light", "red_light", "buzzer")
 
 
@@ -25,6 +25,8 @@ class PinSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True)
     red_light: OptionalPin = 25
     buzzer: OptionalPin = 27
     button: Pin = 5
+    # On the secure side. Where it is fitted, only it starts an enrolment.
+    enrol_button: OptionalPin = "none"
     exit_button: OptionalPin = 6
     # These three are closed when all is well, so an unwired one would raise its alarm.
     door_contact: OptionalPin = "none"
