@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+_MAX_TEXT = 400
+
 
 @dataclass(frozen=True)
 class Record:
@@ -23,3 +25,8 @@ class DatedRecord:
     time_s: float  # since 1970
     clock_trusted: bool
     record: Record
+
+
+def printable(text: str) -> str:
+    """Bounded, on one line, and free of whatever could drive a terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text[:_MAX_TEXT])

@@ -1,0 +1,83 @@
+"""An enrolment slot: armed by an admin, started by the button, ended by a trial match.
+
+armed -> capturing -> confirming -> saving -> enrolled
+A refused capture goes back to armed while tries remain. Any other end is failed, expired or cancelled.
+"""
+
+from dataclasses import replace
+
+from irisdoor.access.control import EnrolmentStatus
+from irisdoor.access.events import Captured, Play, Save, Saved, Unmatched
+from irisdoor.access.outbox import Outbox
+from irisdoor.access.records import Record
+from irisdoor.access.scanner import Scanner
+from irisdoor.access.settings import EnrolmentSettings
+
+
+class Enrolment:
+    def __init__(self, settings: EnrolmentSettings, scanner: Scanner, outbox: Outbox) -> None:
+        self.status: EnrolmentStatus | None = None
+        self.settings = settings
+        self._scanner = scanner
+        self._outbox = outbox
+        self._admin = ""
+        self._expires_s = 0.0
+        self._tries_left = 0
+
+    @property
+    def state(self) -> str | None:
+        """None unless a slot is open."""
+        return None if self.status is None or self.status.finished else self.status.state
+
+    def arm(self, admin: str, person: str, for_s: float, now_s: float) -> int:
+        self.status = EnrolmentStatus(self.status.slot + 1 if self.status else 1, person, "armed")
+        self._admin, self._expires_s, self._tries_left = admin, now_s + for_s, self.settings.tries
+        return self.status.slot
+
+    def start(self, now_s: float) -> None:
+        self._tries_left -= 1
+        self._scanner.start(self.settings.capture_s, now_s, enrol=self._become("capturing").person)
+
+    def sampled(self) -> None:
+        self._become("confirming")
+
+    def captured(self, capture: Captured) -> None:
+        status = self._become("saving", eyes=len(capture.eyes))
+        self._outbox.send(Save(status.slot, status.person, self._admin, capture))
+
+    def refused(self, event: Unmatched) -> None:
+        self._refuse("armed" if self._tries_left else "failed", event.reason, event.detail)
+
+    def saved(self, event: Saved) -> None:
+        if self.status is None or (self.status.slot, self.state) != (event.slot, "saving"):
+            return
+        if event.problem:
+            self._refuse("failed", "not-saved", event.problem)
+        else:  # the store logs it, in the transaction that saves it
+            self._become("enrolled", eyes=self.status.eyes)
+            self._outbox.send(Play("enrolled"))
+
+    def cancel(self, reason: str, admin: str = "") -> None:
+        """Close the slot, unless its eyes are already being saved."""
+        if self.state in (None, "saving"):
+            return
+        if self.state != "armed":
+            self._scanner.stop()
+        self._outbox.log(
+            Record("enrolment-cancelled", reason, self._become("cancelled", reason).person, admin)
+        )
+
+    def expire(self, now_s: float) -> None:
+        if self.status is not None and self.state == "armed" and now_s >= self._expires_s:
+            status = self._become("expired", self.status.detail)
+            self._outbox.log(Record("enrolment-expired", person=status.person, admin=self._admin))
+
+    def _refuse(self, state: str, reason: str, detail: str) -> None:
+        status = self._become(state, f"{reason}: {detail}" if detail else reason)
+        self._outbox.log(Record("enrolment-refused", reason, status.person, self._admin, detail))
+        self._outbox.send(Play("refused"))
+
+    def _become(self, state: str, detail: str = "", eyes: int = 0) -> EnrolmentStatus:
+        assert self.status is not None
+        self.status = replace(self.status, state=state, detail=detail, eyes=eyes)
+        return self.status

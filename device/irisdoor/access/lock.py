@@ -1,0 +1,72 @@
+"""When the relay is released, and the alarms of the door contact."""
+
+import math
+from typing import Literal
+
+from irisdoor.access.settings import DoorSettings
+
+Cause = Literal["entry", "exit", "hold"]
+
+# A door pushed at the last moment, or one that rebounds from its frame, has not been forced.
+_GRACE_S = 1.0
+
+
+class Lock:
+    """Unlocked exactly while a release has time left. Nothing else moves the relay."""
+
+    def __init__(self, settings: DoorSettings) -> None:
+        self._settings = settings
+        self._until_s: dict[Cause, float] = {}
+        self._may_open_until_s = -math.inf
+        self._held_since_s: float | None = None
+        self._extra_s = 0.0
+        self._forced = False
+
+    @property
+    def unlocked(self) -> bool:
+        return bool(self._until_s)
+
+    @property
+    def holding(self) -> bool:
+        return "hold" in self._until_s
+
+    def release(self, cause: Cause, for_s: float, now_s: float) -> None:
+        """A second release never shortens the first, but a new hold replaces the old one."""
+        earlier_s = -math.inf if cause == "hold" else self._until_s.get(cause, -math.inf)
+        self._until_s[cause] = max(earlier_s, now_s + for_s)
+        if cause == "entry":  # whoever needs longer to reach the door needs longer to pass it
+            self._extra_s = max(self._extra_s, for_s - self._settings.unlock_s)
+
+    def end(self, *causes: Cause) -> None:
+        for cause in causes:
+            self._until_s.pop(cause, None)
+
+    def expire(self, now_s: float) -> list[Cause]:
+        """End the releases whose time is up, and name them."""
+        ended = [cause for cause, until_s in self._until_s.items() if now_s >= until_s]
+        self.end(*ended)
+        return ended
+
+    def watch(self, door_open: bool, just_opened: bool, now_s: float) -> set[str]:
+        """Follow the door contact, and return the alarms that now stand."""
+        if self.unlocked:
+            self._may_open_until_s = now_s + _GRACE_S
+        if just_opened:
+            self._forced = self._settings.forced_alarm and now_s > self._may_open_until_s
+            self.end("entry", "exit")
+        if not door_open:
+            if self._held_since_s is not None and not self._forced:
+                self._may_open_until_s = now_s + _GRACE_S
+            if now_s > self._may_open_until_s:
+                self._extra_s = 0.0
+            self._held_since_s, self._forced = None, False
+            return set()
+        if self._held_since_s is None or self.unlocked:
+            self._held_since_s = now_s
+        held_s = now_s - self._held_since_s - self._extra_s
+        alarms = {"forced"} if self._forced else set()
+        if held_s >= self._settings.held_alarm_s:
+            alarms.add("held-open")
+        elif held_s >= self._settings.held_warning_s:
+            alarms.add("held-open-warning")
+        return alarms

@@ -1,0 +1,137 @@
+"""Read door.toml into frozen settings, or refuse it and name the line or key."""
+
+import re
+import tomllib
+import zoneinfo
+from dataclasses import fields, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from irisdoor.access.settings import DoorSettings, EnrolmentSettings, ThrottleSettings
+from irisdoor.errors import IrisDoorError
+from irisdoor.hardware.settings import CameraSettings, InfraredSettings, PinSettings
+from irisdoor.vision.limits import ATTEMPT_LIMITS, ENROLMENT_LIMITS, QualityLimits
+
+DEFAULT_CONFIG = Path("/etc/irisdoor/door.toml")
+DEFAULT_STATE = Path("/var/lib/irisdoor")
+MAX_CONFIG_BYTES = 100_000
+
+
+class ConfigError(IrisDoorError):
+    """Settings that the door will not run on."""
+
+
+class ReaderSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    false_accept_rate: Annotated[float, Meta(ge=1e-12, le=1e-3)] = 1e-6
+    liveness: bool = True
+    liveness_frames: Annotated[int, Meta(ge=4, le=16)] = 8
+    focus_radius_px: Annotated[float, Meta(ge=30, le=300)] = 100.0
+
+
+class ClockSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    trust_rtc: bool = False
+
+
+class PrivacySettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    purge_unused_days: Annotated[int, Meta(ge=1, le=3650)] = 1095
+    audit_days: Annotated[int, Meta(ge=1, le=3650)] = 1095
+    audit_entries: Annotated[int, Meta(ge=1000, le=1_000_000)] = 100_000
+
+
+class Config(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    door: DoorSettings = DoorSettings()
+    throttle: ThrottleSettings = ThrottleSettings()
+    enrolment: EnrolmentSettings = EnrolmentSettings()
+    reader: ReaderSettings = ReaderSettings()
+    clock: ClockSettings = ClockSettings()
+    privacy: PrivacySettings = PrivacySettings()
+    pins: PinSettings = PinSettings()
+    infrared: InfraredSettings = InfraredSettings()
+    camera: CameraSettings = CameraSettings()
+    # Only the limits that differ from the defaults.
+    attempt_quality: dict[str, Any] = {}
+    enrolment_quality: dict[str, Any] = {}
+
+    def __post_init__(self) -> None:
+        _check_limits("attempt_quality", self.attempt_quality, ATTEMPT_LIMITS)
+        _check_limits("enrolment_quality", self.enrolment_quality, ENROLMENT_LIMITS)
+        if self.door.time_zone:
+            _check_zone(self.door.time_zone)
+
+    @property
+    def attempt_limits(self) -> QualityLimits:
+        return replace(ATTEMPT_LIMITS, **self.attempt_quality)
+
+    @property
+    def enrolment_limits(self) -> QualityLimits:
+        return replace(ENROLMENT_LIMITS, **self.enrolment_quality)
+
+
+def load_config(path: Path) -> Config:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_CONFIG_BYTES + 1)
+        if len(data) > MAX_CONFIG_BYTES:
+            raise ConfigError(f"{path} is larger than {MAX_CONFIG_BYTES:,} bytes, so it is not a door.toml")
+        # With a final newline, an error on the last line is given its number too.
+        return msgspec.convert(tomllib.loads(data.decode("utf-8-sig") + "\n"), Config)
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise ConfigError(f"{path}: line {line} is not UTF-8. Save the file as UTF-8") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}") from error
+    except msgspec.ValidationError as error:
+        raise ConfigError(f"{path}: {_in_toml_terms(str(error))}") from error
+
+
+def _in_toml_terms(message: str) -> str:
+    """Turn "Expected `int` - at `$.pins.relay`" into "[pins] relay: Expected `int`"."""
+    problem, _, place = message.partition(" - at `$.")
+    table, _, key = place.rstrip("`").partition(".")
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
+        problem = _unknown(unknown[1], _known_names(), table)
+    return f"[{table}] {key}".rstrip() + f": {problem}" if table else problem
+
+
+def _known_names() -> dict[str, str]:
+    """Each table and setting, with the table that it belongs in."""
+    names = dict.fromkeys(Config.__struct_fields__, "")
+    for table in msgspec.structs.fields(Config):
+        names.update(dict.fromkeys(getattr(table.type, "__struct_fields__", ()), table.name))
+    return names
+
+
+def _unknown(name: str, known: dict[str, str], table: str) -> str:
+    for near in get_close_matches(name.lower(), known, n=1):
+        home = "" if known[near] == table else f" under [{known[near]}]" if known[near] else " as a table"
+        return f"there is no setting {name!r}. Did you mean `{near}`{home}?"
+    return f"there is no setting {name!r}"
+
+
+def _check_limits(table: str, changes: dict[str, Any], defaults: QualityLimits) -> None:
+    known = {field.name: table for field in fields(QualityLimits)}
+    for key, value in changes.items():
+        if key not in known:
+            raise ValueError(f"[{table}]: {_unknown(key, known, table)}")
+        most = 300 if key.endswith("_px") else 8 if key.endswith("_bits") else 100
+        if type(value) not in (int, float) or not 0 <= value <= most:
+            raise ValueError(f"[{table}] {key}: must be from 0 to {most}, not {value!r}")
+    limits = replace(defaults, **changes)
+    if limits.min_pupil_ratio_percent >= limits.max_pupil_ratio_percent:
+        raise ValueError(f"[{table}] min_pupil_ratio_percent: must be less than max_pupil_ratio_percent")
+
+
+def _check_zone(name: str) -> None:
+    try:
+        zoneinfo.ZoneInfo(name)
+    except (KeyError, ValueError, OSError) as error:
+        raise ValueError(
+            f"[door] time_zone: there is no zone {name!r}. Use a name from `timedatectl list-timezones`, "
+            'such as "Europe/Paris"'
+        ) from error
