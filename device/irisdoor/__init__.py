@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from irisdoor.errors import IrisDoorError, UnusableImage
 
 if TYPE_CHECKING:
-    from irisdoor.features.template import Template
     from irisdoor.recognition.gallery import Gallery
     from irisdoor.recognition.pipeline import extract
     from irisdoor.recognition.scoring import score_matrix
+    from irisdoor.recognition.template import Template
     from irisdoor.search.decision import Match
 
 __all__ = ["Gallery", "IrisDoorError", "Match", "Template", "UnusableImage", "extract", "score_matrix"]
@@ -20,7 +20,7 @@ __all__ = ["Gallery", "IrisDoorError", "Match", "Template", "UnusableImage", "ex
 _HOMES = {
     "Gallery": "recognition.gallery",
     "Match": "search.decision",
-    "Template": "features.template",
+    "Template": "recognition.template",
     "extract": "recognition.pipeline",
     "score_matrix": "recognition.scoring",
 }

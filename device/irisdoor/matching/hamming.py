@@ -1,0 +1,60 @@
+"""Compare binary codes under their masks, at every head tilt up to 17 degrees each way."""
+
+import numpy as np
+from numba import njit
+
+from irisdoor.arrays import Array, Floats, Words
+from irisdoor.features.codes import CODE_COLUMNS, wrapped
+from irisdoor.matching.popcount import popcount
+
+MAX_SHIFT = 6
+MIN_COMMON_BITS = 200
+# A slightly misplaced centre turns the two sides of a strip opposite ways. So each quarter may slip by one
+# column on its own, for this share of its bits.
+SECTORS = 4
+SLIP_COST = 0.03
+PRIOR_BITS = 100
+_SECTOR_COLUMNS = CODE_COLUMNS // SECTORS
+_REACH = MAX_SHIFT + 1
+
+
+def code_scores(probe: Words, references: Words) -> Floats:
+    """One (2, 128) code against (n, 2, 128): agreeing less disagreeing bits, over the root of their number.
+
+    That is the Hamming distance scaled for how many bits were compared, as Daugman scales it, so chance scores
+    alike whether two images share much iris or little. NaN where they share too little.
+    """
+    return _compare(wrapped(probe, _REACH), np.array(references, order="C"))[0]
+
+
+def best_shifts(probe: Words, references: Words) -> Array:
+    """For each reference, how many columns further along the probe has the same texture."""
+    return _compare(wrapped(probe, _REACH), np.array(references, order="C"))[1]
+
+
+@njit(cache=True)
+def _compare(probe: Words, references: Words) -> tuple[Floats, Array]:
+    scores, shifts = np.full(len(references), np.nan), np.zeros(len(references), np.int64)
+    common = np.empty((2 * _REACH + 1, SECTORS), np.int64)
+    lead = np.empty_like(common)
+    for index in range(len(references)):
+        for shift in range(2 * _REACH + 1):
+            for sector in range(SECTORS):
+                both = different = 0
+                for offset in range(_SECTOR_COLUMNS):
+                    column = np.uint64(sector * _SECTOR_COLUMNS + offset)
+                    moved = column + np.uint64(shift)
+                    trusted = probe[1, moved] & references[index, 1, column]
+                    both += popcount(trusted)
+                    different += popcount((probe[0, moved] ^ references[index, 0, column]) & trusted)
+                common[shift, sector], lead[shift, sector] = both, both - 2 * different
+        for shift in range(1, 2 * _REACH):
+            total, bits = 0.0, 0
+            for sector in range(SECTORS):
+                slipped = max(lead[shift - 1, sector], lead[shift + 1, sector])
+                total += max(lead[shift, sector], slipped - SLIP_COST * common[shift, sector])
+                bits += common[shift, sector]
+            score = total / np.sqrt(bits + PRIOR_BITS)
+            if bits >= MIN_COMMON_BITS and not score <= scores[index]:
+                scores[index], shifts[index] = score, shift - _REACH
+    return scores, shifts

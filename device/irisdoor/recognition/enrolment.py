@@ -1,0 +1,39 @@
+"""Join the samples of one eye into the single reference that the gallery holds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from irisdoor.errors import IrisDoorError
+from irisdoor.features.codes import CODE_COLUMNS
+from irisdoor.features.record import table
+from irisdoor.matching.hamming import best_shifts
+from irisdoor.recognition.encoder import encoder_id, record_of
+from irisdoor.recognition.scoring import score_matrix
+from irisdoor.recognition.template import Template
+from irisdoor.vision.strip import COLUMNS, Strip
+
+__all__ = ["agreeing", "encoder_id", "make_reference"]
+
+# Two different eyes agree this well once in a hundred million times.
+_AGREEMENT_SCORE = 8.0
+
+
+def make_reference(strips: Sequence[Strip]) -> bytes:
+    """Turn each strip to the middle tilt and pool them: noise and stray lashes average out, the iris stays."""
+    if not strips:
+        raise IrisDoorError("a reference needs at least one strip")
+    if len(strips) == 1:
+        return record_of(strips)
+    codes = table(record_of([strip]) for strip in strips)["learned"]
+    shifts = best_shifts(codes[0], codes)
+    turns_px = (shifts - int(np.median(shifts))) * (COLUMNS // CODE_COLUMNS)
+    return record_of([strip.turned(turn) for strip, turn in zip(strips, turns_px.tolist(), strict=True)])
+
+
+def agreeing(templates: Sequence[Template]) -> list[int]:
+    """The indices of the largest group that all match one of their number."""
+    if not templates:
+        return []
+    agree = (score_matrix(templates, templates) >= _AGREEMENT_SCORE) | np.eye(len(templates), dtype=bool)
+    return np.flatnonzero(agree[agree.sum(axis=1).argmax()]).tolist()

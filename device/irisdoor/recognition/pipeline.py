@@ -1,0 +1,46 @@
+"""From an image to a template."""
+
+import numpy as np
+
+from irisdoor.arrays import Pixels
+from irisdoor.inference import models
+from irisdoor.recognition.encoder import fusion, record_of
+from irisdoor.recognition.images import as_grey
+from irisdoor.recognition.template import Template
+from irisdoor.search.short_code import TILE, WORDS, scan, short_probe
+from irisdoor.vision.analysis import Analyser, Eye, Sample, compile_kernels
+from irisdoor.vision.strip import COLUMNS, ROWS, Strip
+
+__all__ = ["Eye", "Sample", "analyse", "encode", "extract", "find_eyes", "warm_up"]
+
+
+def extract(image: Pixels) -> Template:
+    """The template of the likeliest iris in a uint8 image, grey or BGR. Raises UnusableImage if it has none."""
+    return encode(analyse(image).strip)
+
+
+def find_eyes(frame: Pixels) -> list[Eye]:
+    """Up to two irises in a whole camera frame, left to right, each with its focus score."""
+    return _analyser().find_eyes(as_grey(frame))
+
+
+def analyse(image: Pixels, eye: Eye | None = None) -> Sample:
+    """Outline, unwrap and measure the given eye, or else the likeliest one."""
+    return _analyser().analyse(as_grey(image), eye)
+
+
+def encode(strip: Strip) -> Template:
+    return Template(strip, record_of([strip]))
+
+
+def warm_up() -> None:
+    """Load every model and compile every kernel, so that the first person does not wait for it."""
+    _analyser()
+    compile_kernels()
+    probe = encode(Strip(np.zeros((ROWS, COLUMNS), np.uint8), np.ones((ROWS, COLUMNS), bool))).probe()
+    fusion().scores(probe, np.array([probe.record]))
+    scan(np.zeros((1, WORDS, TILE), np.uint64), 1, short_probe(probe.record["learned"]))
+
+
+def _analyser() -> Analyser:
+    return Analyser.of(models().network)

@@ -1,0 +1,115 @@
+"""Image quality in the manner of ISO/IEC 29794-6. No conformance is claimed."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from irisdoor.arrays import Floats, Pixels
+from irisdoor.errors import UnusableImage
+from irisdoor.vision.focus import sharpness
+from irisdoor.vision.limits import QualityLimits
+from irisdoor.vision.sampling import rubber_sheet
+from irisdoor.vision.segment import Boundaries, opening_at, square
+from irisdoor.vision.strip import Strip
+
+_RAYS = 32
+
+
+@dataclass(frozen=True)
+class Quality:
+    """Measures without a unit run from 0 to 100, but for `texture`, where plain noise scores about 1."""
+
+    iris_radius_px: float
+    usable_area_percent: float
+    sharpness: float
+    texture: float
+    iris_sclera_contrast: float
+    iris_pupil_contrast: float
+    grey_scale_bits: float
+    pupil_ratio_percent: float
+    concentricity: float
+    pupil_circularity: float
+    margin: float
+
+    @property
+    def overall(self) -> float:
+        """0 to 100, for ranking the frames of one eye."""
+        return self.usable_area_percent * math.sqrt(self.sharpness / 100)
+
+
+def measure(image: Pixels, found: Boundaries, strip: Strip) -> Quality:
+    pupil, limbus = found.pupil, found.limbus
+    x, y, radius = limbus.x_px, limbus.y_px, limbus.radius_px
+    inner, outer = pupil.points(_RAYS), limbus.points(_RAYS)
+    bare = opening_at(found, inner + 0.9 * (outer - inner)) > 0
+    iris_level = _level(image, inner, outer, 0.3, 0.8, bare)
+    pupil_level = _level(image, np.full_like(inner, (pupil.x_px, pupil.y_px)), inner, 0.5, 0.85, bare)
+    sclera_level = _level(image, inner, outer, 1.1, 1.25, bare)
+    weber = max(0.0, iris_level - pupil_level) / (pupil_level + 1)
+    height, width = image.shape
+    margin = min((min(x, width - x) / radius - 1) / 0.6, (min(y, height - y) / radius - 1) / 0.2)
+    return Quality(
+        iris_radius_px=radius,
+        usable_area_percent=100 * np.count_nonzero(strip.mask) / strip.mask.size,
+        sharpness=sharpness(image, x, y, radius),
+        texture=_texture(strip),
+        iris_sclera_contrast=100 * max(0.0, sclera_level - iris_level) / (sclera_level + iris_level + 1),
+        iris_pupil_contrast=100 * weber / (0.75 + weber),
+        grey_scale_bits=_entropy_bits(square(image, round(x - radius), round(y - radius), round(2 * radius))),
+        pupil_ratio_percent=100 * pupil.radius_px / radius,
+        concentricity=100 * max(0.0, 1 - math.dist((x, y), (pupil.x_px, pupil.y_px)) / radius),
+        pupil_circularity=100 * max(0.0, 1 - 2 * float(np.linalg.norm(pupil.harmonics_px)) / pupil.radius_px),
+        margin=100 * min(1.0, max(0.0, margin)),
+    )
+
+
+def check(quality: Quality, limits: QualityLimits) -> None:
+    """Raise UnusableImage for the first measure outside its limit, with the measure as the reason."""
+    for reason, value, low in (
+        ("iris-radius", quality.iris_radius_px, limits.min_iris_radius_px),
+        ("usable-area", quality.usable_area_percent, limits.min_usable_area_percent),
+        ("sharpness", quality.sharpness, limits.min_sharpness),
+        ("texture", quality.texture, limits.min_texture),
+        ("iris-sclera-contrast", quality.iris_sclera_contrast, limits.min_iris_sclera_contrast),
+        ("iris-pupil-contrast", quality.iris_pupil_contrast, limits.min_iris_pupil_contrast),
+        ("grey-scale", quality.grey_scale_bits, limits.min_grey_scale_bits),
+        ("pupil-ratio", quality.pupil_ratio_percent, limits.min_pupil_ratio_percent),
+        ("concentricity", quality.concentricity, limits.min_concentricity),
+        ("pupil-circularity", quality.pupil_circularity, limits.min_pupil_circularity),
+        ("margin", quality.margin, limits.min_margin),
+    ):
+        if not value >= low:
+            raise UnusableImage(reason, f"measured {value:.1f}, and the least allowed is {low:g}")
+    ratio, most = quality.pupil_ratio_percent, limits.max_pupil_ratio_percent
+    if ratio > most:
+        raise UnusableImage("pupil-ratio", f"measured {ratio:.1f}, and the most allowed is {most:g}")
+
+
+def _level(image: Pixels, inner: Floats, outer: Floats, start: float, end: float, rays: Floats) -> float:
+    """The median grey of a ring, placed in shares of the way from inner to outer, on the chosen rays."""
+    span = outer - inner
+    pixels, inside = rubber_sheet(image, inner + start * span, inner + end * span, 4)
+    levels = np.sort(pixels[inside & rays])
+    return float(levels[len(levels) // 2]) if len(levels) else 0.0
+
+
+def _entropy_bits(image: Pixels) -> float:
+    counts = cv2.calcHist([image[::2]], [0], None, [256], [0, 256])
+    shares = counts[counts > 0] / counts.sum()
+    return float(-(shares * np.log2(shares)).sum())
+
+
+def _texture(strip: Strip) -> float:
+    """Variation around the iris at the scale of its furrows, relative to what its noise would explain."""
+    cells, cover = (
+        cv2.resize(layer[12:68].astype(np.float32), (128, 7), interpolation=cv2.INTER_AREA)
+        for layer in (strip.pixels, strip.mask)
+    )
+    cells[cover < 0.9] = np.nan
+    pairs = cells[:, :-1] + cells[:, 1:]
+    fine = np.diff(cells, 2)
+    coarse = (pairs[:, :-6] - 2 * pairs[:, 3:-3] + pairs[:, 6:]) / math.sqrt(2)
+    fine, coarse = (np.sort(np.abs(bends[~np.isnan(bends)])) for bends in (fine, coarse))
+    return float(coarse[len(coarse) // 2] / (fine[len(fine) // 2] + 0.3)) if len(coarse) >= 16 else 0.0
