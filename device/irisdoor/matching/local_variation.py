@@ -5,7 +5,7 @@ from numba import njit
 
 from irisdoor.arrays import Array, Floats, Words
 from irisdoor.features.local_variation import BITS, POSITIONS
-from irisdoor.matching.popcount import popcount
+from irisdoor.features.popcount import popcount
 
 MAX_SHIFT = 10  # positions each way: 14 degrees
 MIN_BITS = BITS // 16
