@@ -42,7 +42,7 @@ def gabor_code(details: Sequence[Floats]) -> Words:
 
 @njit(cache=True, fastmath=True)
 def gabor_responses(contrast: Floats, filters: Floats) -> Floats:
-    """(filters, 16, 128) from 32 wrapped rows: smooth across the radius, filter along the angle, halve both."""
+    """(filters, 16, 128) from 32 wrapped rows: smoothed across the radius, filtered along the angle."""
     rows, half = contrast.shape[0], contrast.shape[1] // 2
     responses = np.zeros((len(filters), BANDS, CODE_COLUMNS), np.float32)
     phases = np.empty((2, half), np.float32)  # even and odd columns apart, so that the filter loop vectorises

@@ -10,6 +10,7 @@ from irisdoor.features import lbp
 from irisdoor.features.codes import CODE_COLUMNS, detail
 from irisdoor.features.gabor import gabor_code
 from irisdoor.features.learned import learned_code
+from irisdoor.features.spread import spread
 from irisdoor.features.textons import TEXTONS, Vocabulary, texton_histogram
 from irisdoor.vision.strip import Strip
 
@@ -19,6 +20,8 @@ RECORD = np.dtype(
     [
         ("learned", "<u8", (2, CODE_COLUMNS)),
         ("gabor", "<u8", (2, CODE_COLUMNS)),
+        ("learned_spread", "<f4"),
+        ("gabor_spread", "<f4"),
         ("graph", "u1", (lbp.BLOCKS, lbp.BINS)),
         ("textons", "u1", (TEXTONS,)),
     ]
@@ -33,8 +36,8 @@ def make_record(strips: Sequence[Strip], encoder: Network, vocabulary: Vocabular
     details = [detail(strip) for strip in strips]
     counts = np.mean([lbp.graph_nodes(strip, lbp.IMPROVED)[0] for strip in strips], axis=0)
     record = np.empty((), RECORD)
-    record["learned"] = learned_code(details, encoder)
-    record["gabor"] = gabor_code(details)
+    for name, code in (("learned", learned_code(details, encoder)), ("gabor", gabor_code(details))):
+        record[name], record[f"{name}_spread"] = code, spread(code)
     record["graph"] = np.rint(_ROOT_SCALE * np.sqrt(counts))
     record["textons"] = np.rint(np.mean([texton_histogram(strip, vocabulary) for strip in strips], axis=0))
     return record.tobytes()

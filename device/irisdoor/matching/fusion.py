@@ -43,7 +43,7 @@ class Fusion:
 
     def parts(self, probe: Probe, records: Array) -> Floats:
         """(3, n): the learned code's, the Gabor code's and the graph's scores."""
-        codes = [code_scores(probe.record[name], records[name]) for name in ("learned", "gabor")]
+        codes = [code_scores(probe.record, records, name) for name in ("learned", "gabor")]
         return np.stack([*codes, graph_scores(probe.graph, graph_counts(records), self.graph_distance)])
 
     def evidence(self, parts: Floats) -> Floats:

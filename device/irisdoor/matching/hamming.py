@@ -5,7 +5,7 @@ from numba import njit
 
 from irisdoor.arrays import Array, Floats, Words
 from irisdoor.features.codes import CODE_COLUMNS, wrapped
-from irisdoor.matching.popcount import popcount
+from irisdoor.features.popcount import popcount
 
 MAX_SHIFT = 6
 MIN_COMMON_BITS = 200
@@ -18,18 +18,20 @@ _SECTOR_COLUMNS = CODE_COLUMNS // SECTORS
 _REACH = MAX_SHIFT + 1
 
 
-def code_scores(probe: Words, references: Words) -> Floats:
-    """One (2, 128) code against (n, 2, 128): agreeing less disagreeing bits, over the root of their number.
+def code_scores(probe: Array, records: Array, code: str) -> Floats:
+    """One record's "learned" or "gabor" code against n others', in standard deviations of chance.
 
-    That is the Hamming distance scaled for how many bits were compared, as Daugman scales it, so chance scores
-    alike whether two images share much iris or little. NaN where they share too little.
+    Agreeing less disagreeing bits are divided by the root of their number, as Daugman does, and by how much
+    the two codes repeat themselves. So chance scores alike whether two images share much iris or little, and
+    whether they are sharp or blurred. NaN where they share too little.
     """
-    return _compare(wrapped(probe, _REACH), np.array(references, order="C"))[0]
+    scores, _ = _compare(wrapped(probe[code], _REACH), np.array(records[code], order="C"))
+    return scores / np.sqrt(probe[f"{code}_spread"] * records[f"{code}_spread"])
 
 
-def best_shifts(probe: Words, references: Words) -> Array:
-    """For each reference, how many columns further along the probe has the same texture."""
-    return _compare(wrapped(probe, _REACH), np.array(references, order="C"))[1]
+def best_shifts(probe: Array, records: Array) -> Array:
+    """For each record, how many columns further along the probe has the same texture."""
+    return _compare(wrapped(probe["learned"], _REACH), np.array(records["learned"], order="C"))[1]
 
 
 @njit(cache=True)

@@ -20,13 +20,13 @@ _AGREEMENT_SCORE = 8.0
 
 
 def make_reference(strips: Sequence[Strip]) -> bytes:
-    """Turn each strip to the middle tilt and pool them: noise and stray lashes average out, the iris stays."""
+    """Turn each strip to the middle tilt and pool them, so that noise and stray lashes average out."""
     if not strips:
         raise IrisDoorError("a reference needs at least one strip")
     if len(strips) == 1:
         return record_of(strips)
-    codes = table(record_of([strip]) for strip in strips)["learned"]
-    shifts = best_shifts(codes[0], codes)
+    records = table(record_of([strip]) for strip in strips)
+    shifts = best_shifts(records[0], records)
     turns_px = (shifts - int(np.median(shifts))) * (COLUMNS // CODE_COLUMNS)
     return record_of([strip.turned(turn) for strip, turn in zip(strips, turns_px.tolist(), strict=True)])
 

@@ -15,7 +15,7 @@ __all__ = ["Eye", "Sample", "analyse", "encode", "extract", "find_eyes", "warm_u
 
 
 def extract(image: Pixels) -> Template:
-    """The template of the likeliest iris in a uint8 image, grey or BGR. Raises UnusableImage if it has none."""
+    """Encode the likeliest iris in a uint8 image, grey or BGR. Raises UnusableImage if it has none."""
     return encode(analyse(image).strip)
 
 

@@ -42,8 +42,8 @@ def _fused(probes: Templates, references: Templates) -> list[Floats]:
 
 
 def _code(name: str, probes: Templates, references: Templates) -> list[Floats]:
-    codes = _records(references)[name]
-    return [code_scores(probe, codes) for probe in _records(probes)[name]]
+    records = _records(references)
+    return [code_scores(probe, records, name) for probe in _records(probes)]
 
 
 def _graph(probes: Templates, references: Templates) -> list[Floats]:

@@ -21,7 +21,7 @@ _CHECKSUM = struct.Struct("<I")
 
 
 class Template:
-    """The strip travels with its record, so a template saved under an older encoder opens under a newer one."""
+    """The strip travels with its record, so a template saved under one encoder opens under the next."""
 
     def __init__(self, strip: Strip | bytes, record: bytes) -> None:
         check_record(record)

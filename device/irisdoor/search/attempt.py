@@ -30,8 +30,8 @@ class Decision(NamedTuple):
 class Attempt(Generic[Seen]):
     """A person is recognised by one strong eye, or by two weaker ones, in any of the frames.
 
-    Each way gets half the false-accept rate. Frames of one eye are nearly copies of each other, so only the best
-    counts and the bar rises with their number; two eyes are independent, so their chances multiply.
+    Each way gets half the false-accept rate. Frames of one eye are nearly copies of each other, so only
+    the best counts and the bar rises with their number. Two eyes are independent, so their chances multiply.
     """
 
     def __init__(self, gallery: Searchable[Seen], person_of: Callable[[str], str], max_frames: int) -> None:

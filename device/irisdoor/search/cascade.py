@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from irisdoor.arrays import Network
+from irisdoor.arrays import Array, Network
 from irisdoor.features.record import check_record, table
 from irisdoor.matching.fusion import Fusion, Probe
 from irisdoor.matching.hamming import code_scores
@@ -25,7 +25,7 @@ _PROMISING_SHORT_SCORE = 8.0
 
 
 class Cascade:
-    """Records by key. Buckets set the order of a search; it ends early only where its answer cannot change."""
+    """Records by key. Buckets order a search, which ends early only where its answer cannot change."""
 
     def __init__(self, fusion: Fusion, buckets: Network) -> None:
         self._fusion, self._buckets = fusion, buckets
@@ -106,7 +106,7 @@ class Cascade:
     def _finals(self, probe: Probe, keys: list[str], min_score: float) -> list[Match]:
         if len(keys) > _FINALISTS:
             keys.sort()  # so that equal scores favour the same key as in `search_all`
-            scores = code_scores(probe.record["learned"], self._table(keys)["learned"])
+            scores = code_scores(probe.record, self._table(keys), "learned")
             keys = [keys[index] for index in np.argsort(-scores, kind="stable")[:_FINALISTS]]
         return self._scored(probe, keys, min_score)
 
@@ -114,7 +114,7 @@ class Cascade:
         scores = self._fusion.scores(probe, self._table(keys)).tolist()
         return _ranked([Match(*pair) for pair in zip(keys, scores, strict=True) if pair[1] >= min_score])
 
-    def _table(self, keys: Sequence[str]) -> np.ndarray:
+    def _table(self, keys: Sequence[str]) -> Array:
         return table(self._records[key] for key in keys)
 
 

@@ -7,7 +7,7 @@ from numba import njit
 
 from irisdoor.arrays import Array, Floats, Words
 from irisdoor.features.codes import CODE_COLUMNS
-from irisdoor.matching.popcount import popcount
+from irisdoor.features.popcount import popcount
 
 WORDS = 16
 TILE = 64

@@ -2,29 +2,37 @@
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
+from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
 from numpy.random import Generator
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn.functional import softplus
 
 from irisdoor.arrays import Floats
-from irisdoor.features.codes import CODE_COLUMNS, detail, wrapped
+from irisdoor.evaluation.dataset import DatasetError
+from irisdoor.features.codes import CODE_COLUMNS, SMALL_COLUMNS, SMALL_ROWS, detail, wrapped
 from irisdoor.features.learned import MIN_RESPONSE, WRAP_PX, visible_cells
+from irisdoor.inference import Models
 from irisdoor.training import networks
+from irisdoor.training.model_folder import record_hashes
+from irisdoor.training.strips import StripPair, strips_of
+from irisdoor.vision.analysis import Analyser
 from irisdoor.vision.strip import COLUMNS, ROWS, Strip
 
-Eyes = Sequence[Sequence[Strip]]
-
+_STEPS = 4000
 _EYES, _VIEWS = 12, 3
 _GENUINE_SHIFTS = list(range(-5, 6))
 _COLUMN, _ROW = np.meshgrid(np.arange(COLUMNS, dtype=np.float32), np.arange(ROWS, dtype=np.float32))
 
 
-def train_encoder(sets: Sequence[Eyes], steps: int, rng: Generator) -> nn.Module:
+def train_encoder(folders: Sequence[Path], out: Path, seed: int, effort: float) -> None:
     """A batch comes from one camera, so that nothing is gained by telling cameras apart."""
+    rng, analyser = networks.seeded(seed), Analyser.of(Models(out).network)
+    sets = [_by_eye(folder, strips_of(folder, analyser, rng)) for folder in folders]
     network = networks.Encoder()
     shares = np.sqrt([sum(map(len, eyes)) for eyes in sets])
 
@@ -33,13 +41,26 @@ def train_encoder(sets: Sequence[Eyes], steps: int, rng: Generator) -> nn.Module
         details = []
         for index in rng.choice(len(eyes), min(_EYES, len(eyes)), replace=False):
             mirrored = rng.random() < 0.5
-            views = np.resize(rng.permutation(len(eyes[index])), _VIEWS)
-            details += [detail(_varied(eyes[index][view], mirrored, rng)) for view in views]
+            for view in np.resize(rng.permutation(len(eyes[index])), _VIEWS):
+                pair = eyes[index][view]
+                details.append(
+                    detail(_varied(pair.poor if rng.random() < 0.3 else pair.plain, mirrored, rng))
+                )
         visible = np.stack([visible_cells(item) for item in details])
         responses = network(torch.from_numpy(wrapped(np.stack(details), WRAP_PX)))
         return _loss(responses, torch.from_numpy(visible)[:, None])
 
-    return networks.fit(network, loss_of_batch, steps, 6e-3, "Encoder")
+    networks.fit(network, loss_of_batch, math.ceil(_STEPS * effort), 6e-3, "Encoder")
+    networks.export(network, (1, 2, SMALL_ROWS, SMALL_COLUMNS + 2 * WRAP_PX), out / "encoder.onnx")
+    record_hashes(out)
+
+
+def _by_eye(folder: Path, pairs: list[StripPair]) -> list[list[StripPair]]:
+    eyes = [list(views) for _, views in groupby(pairs, key=lambda pair: pair.eye)]
+    eyes = [views for views in eyes if len(views) > 1]
+    if len(eyes) < 2:
+        raise DatasetError(f"{folder} needs at least two eyes with two usable images each")
+    return eyes
 
 
 def _loss(responses: Tensor, visible: Tensor) -> Tensor:
@@ -89,7 +110,7 @@ def _varied(strip: Strip, mirrored: bool, rng: Generator) -> Strip:
         lid = (round(rng.normal(rng.choice([0.25, 0.75, 0.75]) * COLUMNS, 15)), ROWS)
         cv2.ellipse(mask, lid, (int(rng.integers(60, 130)), int(rng.integers(20, 110))), 0, 0, 360, 0, -1)
     levels = pixels.astype(np.float32)
-    if rng.random() < 0.4:
+    if rng.random() < 0.25:
         blur_px = rng.uniform(0.5, 2.2)
         levels = cv2.GaussianBlur(levels, (0, 0), blur_px * math.exp(rng.normal(0.1, 0.2)), sigmaY=blur_px)
     if rng.random() < 0.4:

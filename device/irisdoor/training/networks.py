@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -23,7 +24,7 @@ class UNet(nn.Module):
     def __init__(self, widths: tuple[int, ...], climbs: int, outputs: int) -> None:
         super().__init__()
         stages = [_layer(1, widths[0], stride=2)]
-        for narrow, wide in zip(widths, widths[1:], strict=False):
+        for narrow, wide in pairwise(widths):
             stages.append(nn.Sequential(_layer(narrow, wide, stride=2), _layer(wide, wide)))
         stages[-1].append(_layer(widths[-1], widths[-1], dilation=2))
         levels = range(len(widths) - 2, len(widths) - 2 - climbs, -1)
@@ -53,7 +54,7 @@ def segmenter() -> UNet:
 
 
 class Encoder(nn.Sequential):
-    """From a normalised strip and its mask, wrapped round by WRAP_PX, to 8 values at each of 8 x 128 cells."""
+    """From a strip's detail and mask, wrapped round by WRAP_PX, to 8 values at each of 8 x 128 cells."""
 
     def __init__(self) -> None:
         # (channels, kernel, stride, dilation). Columns are not padded, so the wrap is used up exactly.

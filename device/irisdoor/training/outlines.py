@@ -27,7 +27,7 @@ _MAX_MIRROR_GAP = 0.045
 
 
 def train_outlines(sets: Sequence[Path], masks: Path, out: Path, seed: int, effort: float) -> None:
-    """A set with a folder of the same name in `masks` teaches the first round; the others are model-labelled."""
+    """Sets with a folder of their name in `masks` teach the first round; the others are model-labelled."""
     rng = networks.seeded(seed)
     masked = [folder for folder in sets if (masks / folder.name).is_dir()]
     if not masked:

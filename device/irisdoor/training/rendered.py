@@ -1,4 +1,4 @@
-"""Rendered eyes and faces as training examples: they supply the shut lids and tiny pupils that the sets lack."""
+"""Rendered eyes and faces as training examples, for the shut lids and tiny pupils that the sets lack."""
 
 import numpy as np
 from numpy.random import Generator

@@ -12,7 +12,7 @@ _FIT_ROUNDS = 6
 
 @dataclass(frozen=True, eq=False)
 class Contour:
-    """A circle whose radius varies with angle. Row k of `harmonics_px` holds cos and sin terms of order k + 2."""
+    """A circle whose radius varies with angle. `harmonics_px` has cos and sin terms from order 2 up."""
 
     x_px: float
     y_px: float
@@ -47,7 +47,7 @@ class Contour:
 def fit_contour(
     points: Floats, weights: Floats, start: Contour, *, order: int, stiffness: float, tolerance_px: float
 ) -> Contour:
-    """Fit (n, 2) points. Those well beyond `tolerance_px` lose their vote; `stiffness` pulls towards a circle."""
+    """Fit (n, 2) points. Those far beyond `tolerance_px` lose their vote; `stiffness` favours a circle."""
     terms = _fit(points, weights, start.x_px, start.y_px, start.radius_px, order, stiffness, tolerance_px)
     return Contour(float(terms[1]), float(terms[2]), float(terms[0]), terms[3:].reshape(-1, 2))
 

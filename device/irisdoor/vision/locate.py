@@ -51,7 +51,7 @@ def locate(image: Pixels, network: Network, most: int) -> list[Spot]:
 
 
 def shrink(image: Pixels, width: int, height: int) -> Pixels:
-    """Resize from 16 source pixels per result: nearly an area average, at a cost that the source's size leaves alone."""
+    """Nearly an area average, from 16 source pixels each, so its cost does not grow with the source."""
     if image.shape[1] > 2 * width:
         image = cv2.resize(image, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
     return cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR)

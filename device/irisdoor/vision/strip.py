@@ -27,7 +27,7 @@ class Strip:
         return Strip(np.roll(self.pixels, columns, axis=1), np.roll(self.mask, columns, axis=1))
 
     def to_bytes(self) -> bytes:
-        """Lossless: the header, then zlib over the mask's bits and each row's difference from the one above."""
+        """Lossless: the header, then zlib over the mask's bits and each row's step from the one above."""
         steps = np.diff(self.pixels, axis=0, prepend=np.uint8(0))
         packer = zlib.compressobj(strategy=zlib.Z_RLE)
         return _HEADER + packer.compress(np.packbits(self.mask).tobytes() + steps.tobytes()) + packer.flush()
