@@ -1,0 +1,73 @@
+"""`irisdoor demo`."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from irisdoor.access.records import printable
+from irisdoor.errors import IrisDoorError
+from irisdoor.evaluation.progress import Step
+
+
+@click.command()
+@click.option(
+    "--images", type=Path, metavar="DIR", help="Use the eye images in DIR/<eye>/<image>, not rendered eyes."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+def demo(images: Path | None, as_json: bool) -> None:
+    """Enrol and unlock on a simulated door: the real daemon, on mock pins.
+
+    With --images, every second eye that has at least four images is enrolled from its first three,
+    and every other image is one attempt.
+    """
+    if images is None:
+        _tell_story(as_json)
+    else:
+        _count_unlocks(images, as_json)
+
+
+def _tell_story(as_json: bool) -> None:
+    from irisdoor.demo.story import play
+
+    click.echo(
+        "Starting the door on mock pins, with rendered eyes. A first start compiles its kernels.", err=True
+    )
+    steps = []
+    for step in play():
+        steps.append(step)
+        if not as_json:
+            colour = "green" if step.outcome in ("enrolled", "unlocked") else "red"
+            click.echo(f"{step.what:<55} {click.style(step.outcome, fg=colour, bold=True)} ({step.why})")
+    if as_json:
+        click.echo(json.dumps([asdict(step) for step in steps], indent=2))
+    if surprises := [step.what for step in steps if not step.as_expected]:
+        raise IrisDoorError(f"the door did not do what it should: {'; '.join(surprises)}")
+
+
+def _count_unlocks(folder: Path, as_json: bool) -> None:
+    from irisdoor.demo.photographs import CONDITIONS, present
+
+    click.echo(CONDITIONS, err=as_json)
+    tally = present(folder, _track)
+    if as_json:
+        click.echo(json.dumps({**vars(tally), "conditions": CONDITIONS}, indent=2))
+        return
+    share = f" ({tally.genuine_unlocks / tally.genuine_attempts:.1%})" if tally.genuine_attempts else ""
+    click.echo(f"Enrolled:  {tally.enrolled} of {tally.enrolled + len(tally.not_enrolled)} eyes")
+    for eye, why in tally.not_enrolled.items():
+        click.echo(f"  not enrolled: {printable(eye)} ({why})")
+    click.echo(f"Genuine:   {tally.genuine_unlocks} of {tally.genuine_attempts} attempts unlocked{share}")
+    for reason, count in tally.genuine_refusals.most_common():
+        click.echo(f"  refused: {count} {reason}")
+    click.echo(f"Strangers: {tally.stranger_unlocks} of {tally.stranger_attempts} attempts unlocked")
+
+
+def _track(steps: Sequence[Step], description: str) -> Iterable[Step]:
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    return track(steps, description, console=console, transient=True, disable=not console.is_terminal)

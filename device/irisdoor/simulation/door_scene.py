@@ -1,0 +1,46 @@
+"""What stands before a simulated door's camera. It reaches the reader process through a small file."""
+
+import os
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+SceneKind = Literal[
+    "nobody", "live", "print", "video", "still", "files", "replay", "stalled", "hung", "unplugged"
+]
+
+
+class Scene(Struct, frozen=True, kw_only=True):
+    """`live` is a rendered person, and `print`, `video` and `still` are fakes of them.
+
+    `files` shows each of `paths` once, and `replay` plays the folder or video at the first.
+    A `stalled` camera times out, a `hung` one never returns, and an `unplugged` one fails at once.
+    """
+
+    kind: SceneKind = "live"
+    person: int = 0
+    visit: int = 0  # another visit has another tilt and pupil
+    both_eyes: bool = False
+    blink_rate: float = 0.0
+    pose: dict[str, float] = {}
+    focus_steps: int = 0  # the picture is blurred until the lens has been moved this many times
+    paths: tuple[bytes, ...] = ()
+
+
+NOBODY = Scene(kind="nobody")
+
+
+def scene_of_files(*paths: Path) -> Scene:
+    return Scene(kind="files", paths=tuple(os.fsencode(path.absolute()) for path in paths))
+
+
+def write_scene(path: Path, scene: Scene) -> None:
+    draft = path.with_suffix(".new")
+    draft.write_bytes(msgspec.msgpack.encode(scene))
+    draft.replace(path)
+
+
+def read_scene(path: Path) -> Scene:
+    return msgspec.msgpack.decode(path.read_bytes(), type=Scene)
