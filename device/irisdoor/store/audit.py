@@ -19,6 +19,7 @@ MAX_ENTRIES = 100_000
 _DETAIL_CHARACTERS = 500
 _FIRST_HASH = "0" * 64
 _PAGE = 2_000
+_MATCHING = "(?1 IS NULL OR person = ?1) AND (?2 IS NULL OR event = ?2)"
 _JOURNALS_KEPT = 1_000
 
 
@@ -86,17 +87,16 @@ class AuditLog:
             database.set_setting("head", f"{number} {previous}")
             self._drop_through(number - (database.setting("max_entries") or MAX_ENTRIES))
 
-    def entries(self, after: int = 0, limit: int | None = None) -> list[Entry]:
-        sql = "SELECT * FROM entries WHERE number > ? ORDER BY number LIMIT ?"
-        return [_from_row(row) for row in self.database.run(sql, after, -1 if limit is None else limit)]
+    def entries(
+        self, after: int = 0, limit: int | None = None, person: str | None = None, event: str | None = None
+    ) -> list[Entry]:
+        sql = f"SELECT * FROM entries WHERE {_MATCHING} AND number > ?3 ORDER BY number LIMIT ?4"
+        rows = self.database.run(sql, person, event, after, -1 if limit is None else limit)
+        return [_from_row(row) for row in rows]
 
-    def latest(self, limit: int, person: str | None = None, event: str | None = None) -> list[Entry]:
-        rows = self.database.run(
-            """SELECT * FROM entries WHERE (?1 IS NULL OR person = ?1) AND (?2 IS NULL OR event = ?2)
-            ORDER BY number DESC LIMIT ?3""",
-            *(person, event, limit),
-        )
-        return [_from_row(row) for row in reversed(rows)]
+    def number_before_last(self, count: int, person: str | None = None, event: str | None = None) -> int:
+        sql = f"SELECT number FROM entries WHERE {_MATCHING} ORDER BY number DESC LIMIT 1 OFFSET ?3"
+        return self.database.value(sql, person, event, count) or 0
 
     def verify(self) -> Chain:
         with self.database.transaction(write=False):

@@ -30,7 +30,7 @@ class Eyes:
         return self._database.value("SELECT count(*) FROM eyes")
 
     def keys(self) -> set[str]:
-        return {key for (key,) in self._database.run("SELECT key FROM eyes")}
+        return self._ledger.eye_keys()
 
     def since(self, counter: int) -> Iterator[StoredEye]:
         """The eyes added after `counter()` had that value, a page at a time, with no lock held."""

@@ -4,12 +4,23 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime
-from typing import Any
+from typing import Any, TypedDict
 
 from irisdoor.store.errors import Refused
 
 MAX_UNLOCK_S = 60.0
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+
+
+class Details(TypedDict, total=False):
+    """What an admin sets. A field that is left out keeps its value."""
+
+    name: str
+    valid_from: str | None
+    valid_until: str | None
+    groups: tuple[str, ...]
+    doors: tuple[str, ...]
+    unlock_s: float | None
 
 
 def clean_text(what: str, text: str, longest: int, required: bool = True) -> str:
@@ -19,7 +30,7 @@ def clean_text(what: str, text: str, longest: int, required: bool = True) -> str
         raise Refused(f"the {what} is empty")
     if len(text) > longest:
         raise Refused(f"the {what} has {len(text)} characters, and the limit is {longest}")
-    if _CONTROL.search(text):
+    if CONTROL.search(text):
         raise Refused(f"the {what} {text!r} holds a control character")
     return text
 
@@ -34,6 +45,10 @@ def clean_label(what: str, text: str) -> str:
     if re.search("[,;|]", label):
         raise Refused(f"the {what} name {label!r} holds a comma, semicolon or bar; those separate names")
     return label
+
+
+def split_labels(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(label for text in texts for label in re.split("[,;|\n]", text) if label.strip())
 
 
 def clean_labels(what: str, texts: Iterable[str]) -> tuple[str, ...]:

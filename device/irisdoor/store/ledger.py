@@ -16,6 +16,8 @@ from irisdoor.store.records import Shared, decode, encode, eyes_of, key_for, key
 from irisdoor.store.vault import Vault
 
 BUCKETS = 1024
+# An import or sync logs this many people by id and only counts the rest, lest it push out the door's history.
+DETAILED_ENTRIES = 1_000
 _PAGE = 1_000
 
 # An eye's cached gallery record: (encoder id, reference).
@@ -35,10 +37,10 @@ class Ledger:
         body = self.database.value("SELECT body FROM records WHERE key = ?", key)
         return None if body is None else decode(body)
 
-    def all(self, kind: type[Shared]) -> Iterator[Shared]:
+    def all(self, kind: type[Shared], after_id: str = "") -> Iterator[Shared]:
         """In order of id, a page at a time, so that a slow caller holds no lock."""
-        after = key_for(kind, "")
-        end = after[:-1] + "0"  # the character after the slash
+        after = key_for(kind, after_id)
+        end = key_for(kind, "")[:-1] + "0"  # the character after the slash
         sql = "SELECT key, body FROM records WHERE key > ? AND key < ? ORDER BY key LIMIT ?"
         while rows := self.database.run(sql, after, end, _PAGE):
             yield from (decode(body) for _, body in rows)
@@ -94,6 +96,12 @@ class Ledger:
             read = msgspec.json.Decoder(Record).decode
             records = (DatedRecord(self.journal, row[0], row[1], False, read(row[2])) for row in rows)
             audit.append(records, clock_judged=False)
+
+    def eye_keys(self) -> set[str]:
+        return {key for (key,) in self.database.run("SELECT key FROM eyes")}
+
+    def sweep(self) -> None:
+        self.vault.sweep(self.eye_keys)
 
     def destroy_discarded(self) -> None:
         """Finish what removing eyes began: delete their files and empty the write-ahead log."""

@@ -11,18 +11,18 @@ from msgspec.structs import replace
 
 from irisdoor.access.policy import Holder
 from irisdoor.store.errors import Refused, StoreError
-from irisdoor.store.fields import check_order, clean_fields, clean_id, clean_text, parse_limit
-from irisdoor.store.ledger import Ledger
+from irisdoor.store.fields import Details, check_order, clean_fields, clean_id, clean_text, parse_limit
+from irisdoor.store.ledger import DETAILED_ENTRIES, Ledger
 from irisdoor.store.records import DAY_S, Consent, Enrolment, Person, key_for
 from irisdoor.store.vault import seal_strips
 
 
-class RosterRow(Struct, frozen=True):
+class RosterRow(Struct, frozen=True, array_like=True):
     """One person of an import. A field that is not in `fields` keeps its value."""
 
     row: int
     id: str
-    fields: dict[str, Any]
+    fields: Details
 
 
 class ImportReport(Struct, frozen=True):
@@ -48,8 +48,9 @@ class People:
             raise Refused(f"{person_id!r} has been erased")
         return person
 
-    def all(self) -> Iterator[Person]:
-        return (person for person in cast(Iterator[Person], self._ledger.all(Person)) if not person.erased)
+    def all(self, after_id: str = "") -> Iterator[Person]:
+        stored = cast(Iterator[Person], self._ledger.all(Person, after_id))
+        return (person for person in stored if not person.erased)
 
     def holder(self, person_id: str) -> Holder | None:
         person = self.find(person_id)
@@ -69,13 +70,16 @@ class People:
             if old and not old.erased:
                 raise Refused(f"the id {person_id!r} is taken by {old.name}")
             blank = Person(person_id, generation=old.generation + 1 if old else 0)
-            self._ledger.put(old, _edited(blank, {"name": name, **fields}))
-            self._ledger.log(admin, "person-added", person_id)
+            new = _edited(blank, {"name": name, **fields})
+            self._ledger.put(old, new)
+            self._log_change(admin, None, new)
 
     def edit(self, admin: str, person_id: str, **fields: Any) -> None:
         with self._ledger.change():
             old = self.get(person_id)
-            self._save_edit(admin, old, _edited(old, fields))
+            if (new := _edited(old, fields)) != old:
+                self._ledger.put(old, new)
+                self._log_change(admin, old, new)
 
     def import_rows(self, admin: str, rows: Sequence[RosterRow], dry_run: bool = False) -> ImportReport:
         """Add or update everyone, or nobody. An old roster does not bring back someone who was erased."""
@@ -92,16 +96,15 @@ class People:
                     new = _edited(old or Person(person_id), row.fields)
                 except Refused as error:
                     raise Refused(f"row {row.row}: {error}") from None
-                added += old is None
-                updated += old is not None and old != new
-                if dry_run:
+                if new == old:
                     continue
-                if old:
-                    self._save_edit(admin, old, new)
-                else:
-                    ledger.put(None, new)
+                added += old is None
+                updated += old is not None
+                if not dry_run:
+                    ledger.put(old, new)
+                    if added + updated <= DETAILED_ENTRIES:
+                        self._log_change(admin, old, new)
             if not dry_run:
-                # One entry, as a large roster would otherwise push the door's history out of the log.
                 ledger.log(admin, "people-imported", detail=f"{added} added, {updated} updated")
         return ImportReport(added, updated, len(rows) - added - updated - len(erased), erased)
 
@@ -172,16 +175,14 @@ class People:
     def _stored(self, person_id: str) -> Person | None:
         return cast(Person | None, self._ledger.get(key_for(Person, person_id)))
 
-    def _save_edit(self, admin: str, old: Person, new: Person) -> None:
+    def _log_change(self, admin: str, old: Person | None, new: Person) -> None:
         # The log outlives an erasure, so it holds no name.
         changes = [
             "name" if field == "name" else f"{field}={_shown(getattr(new, field))}"
             for field, count in new.edits.items()
-            if count != old.edits.get(field)
+            if (count != old.edits.get(field) if old else field != "name")
         ]
-        if changes:
-            self._ledger.put(old, new)
-            self._ledger.log(admin, "person-edited", old.id, " ".join(changes))
+        self._ledger.log(admin, "person-edited" if old else "person-added", new.id, " ".join(changes))
 
 
 def _edited(person: Person, fields: Mapping[str, Any]) -> Person:

@@ -73,6 +73,9 @@ class Person(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True
     def eyes(self) -> tuple[EyeSeal, ...]:
         return self.enrolment.eyes if self.enrolment else ()
 
+    def details(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in EDITABLE}
+
     def edited(self, **fields: Any) -> "Person":
         changed = {name: value for name, value in fields.items() if value != getattr(self, name)}
         edits = self.edits | {name: self.edits.get(name, 0) + 1 for name in changed}

@@ -21,7 +21,7 @@ from irisdoor.store.people import People
 from irisdoor.store.records import DAY_S, encode
 from irisdoor.store.retention import purge_unused
 from irisdoor.store.rules import RuleBook
-from irisdoor.store.vault import Vault
+from irisdoor.store.vault import FOLDER, Vault
 
 PEOPLE_FILE = "people.db"
 AUDIT_FILE = "audit.db"
@@ -118,7 +118,7 @@ class Store:
         """Apply the retention limits, and return whose eyes went. `now_s` must be from a trusted clock."""
         try:
             purged = purge_unused(self.ledger, now_s, unused_days)
-            self.ledger.vault.sweep(self.eyes.keys)
+            self.ledger.sweep()
         except OSError as error:
             raise StoreError(f"cannot purge {self.state}: {error.strerror}") from error
         self.audit.retain(now_s - audit_days * DAY_S, audit_entries)
@@ -135,6 +135,11 @@ class Store:
     def inherited_identity(self) -> Identity | None:
         """That of the door whose backup was restored into this store while it was new."""
         return self._identity("inherited_identity")
+
+    def inherit_identity(self, identity: Identity) -> None:
+        with self._database.transaction():
+            self._database.set_setting("inherited_identity", encode(identity))
+            self._database.set_setting("identity", encode(identity))
 
     def _identity(self, name: str) -> Identity | None:
         stored = self._database.setting(name)
@@ -158,12 +163,20 @@ class Store:
         return self._audit
 
 
+def store_exists(state: Path) -> bool:
+    """False only if nothing at all is there. Opening a damaged or forbidden store says what is wrong."""
+    try:
+        return any(path.name in (PEOPLE_FILE, AUDIT_FILE, FOLDER) for path in state.iterdir())
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+
+
 def _make_store(state: Path, create: bool) -> None:
     if not create:
         raise StoreError(f"there is no store in {state}")
     state.mkdir(mode=0o700, parents=True, exist_ok=True)
     with folder.locked(state):
-        people, audit, eyes = state / PEOPLE_FILE, state / AUDIT_FILE, Vault(state).folder
+        people, audit, eyes = state / PEOPLE_FILE, state / AUDIT_FILE, state / FOLDER
         if people.exists():
             return
         if os.path.lexists(people) or audit.exists() or (eyes.is_dir() and any(eyes.iterdir())):

@@ -6,6 +6,7 @@ them as they are, before it takes the write lock. A file whose key has left the 
 
 import fcntl
 import os
+import re
 import secrets
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -85,5 +86,5 @@ class Vault:
         with suppress(BlockingIOError), locked(self.folder, fcntl.LOCK_EX | fcntl.LOCK_NB):
             keys = wanted()
             for path in self.folder.iterdir():
-                if path.name not in keys:
+                if path.name not in keys and re.fullmatch("[0-9a-f]{32}", path.name):
                     path.unlink(missing_ok=True)

@@ -1,0 +1,108 @@
+"""Dates as spreadsheets write them, read without guessing."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
+
+from irisdoor.errors import IrisDoorError
+
+ORDERS = ("dmy", "mdy", "ymd")
+
+_NUMERIC = re.compile(r"(\d{1,4})([./-]) ?(\d{1,2})\2 ?(\d{1,4})\.?(?:[ ,]+(.+))?", re.ASCII)
+_SERIAL = re.compile(r"([2-7]\d{4})([.,]\d+)?", re.ASCII)  # 1954 to 2119
+_CLOCK = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d)(?:\.0+)?)? ?([ap]m)?", re.ASCII | re.IGNORECASE)
+_ISO = re.compile(r"\d{8}|\d{4}-\d\d-\d\d(T.+| .+[Z+-].*)?", re.ASCII)
+_SERIAL_ZERO = datetime(1899, 12, 30)
+
+
+class DateError(IrisDoorError):
+    def __init__(self, text: str, problem: str) -> None:
+        super().__init__(f"{text!r} {problem}")
+        self.text = text
+
+
+def read_dates(texts: Iterable[str], order: str | None = None, choosable: bool = True) -> dict[str, str]:
+    """Each text in ISO 8601. One date such as 31/01/2030 settles whether the day comes first in them all."""
+    readings = {text: _readings(text) for text in dict.fromkeys(texts)}
+    orders = [order] if order else list(ORDERS)
+    for text, found in readings.items():
+        if not found:
+            raise DateError(text, "is not a date. Write it like 2030-01-31, or leave it empty for no limit")
+        if not (orders := [candidate for candidate in orders if candidate in found]):
+            raise DateError(
+                text,
+                f"is not in {order} order"
+                if order
+                else "has day and month in another order than dates above",
+            )
+    for text, found in readings.items():
+        if len(meanings := sorted({found[candidate] for candidate in orders})) > 1:
+            options = " or ".join(f"--date-order {candidate}" for candidate in orders)
+            raise DateError(
+                text, f"could be {' or '.join(meanings)}. Write it so" + f", or give {options}" * choosable
+            )
+    return {text: found[orders[0]] for text, found in readings.items()}
+
+
+def _readings(text: str) -> dict[str, str]:
+    """What the text means in each order of day, month and year in which it means anything."""
+    with suppress(ValueError, OverflowError):
+        if _ISO.fullmatch(text):
+            exact = date.fromisoformat(text) if len(text) <= 10 else datetime.fromisoformat(text)
+            return dict.fromkeys(ORDERS, exact.isoformat())
+        if match := _SERIAL.fullmatch(text):
+            seconds = round(float(match[0].replace(",", ".")) * 86_400)
+            return dict.fromkeys(ORDERS, _iso(_SERIAL_ZERO + timedelta(seconds=seconds)))
+        if match := _NUMERIC.fullmatch(text):
+            return _numeric_readings(match[1], match[3], match[4], match[2], _clock(match[5]))
+        if re.search("[a-z]{3}", text, re.IGNORECASE):
+            return dict.fromkeys(ORDERS, _iso(_with_month_name(text)))
+    return {}
+
+
+def _numeric_readings(first: str, second: str, third: str, separator: str, clock: time) -> dict[str, str]:
+    if len(first) == 4:
+        return dict.fromkeys(ORDERS, _iso(datetime.combine(date(int(first), int(second), int(third)), clock)))
+    found = {}
+    for order in ORDERS:
+        parts = dict(zip(order, (first, second, third), strict=True))
+        if len(parts["y"]) in (2, 4):
+            year = int(parts["y"]) + 2000 * (len(parts["y"]) == 2)
+            with suppress(ValueError):
+                found[order] = _iso(datetime.combine(date(year, int(parts["m"]), int(parts["d"])), clock))
+    # Wherever dates have dots, the day comes first.
+    return {"dmy": found["dmy"]} if separator == "." and "dmy" in found else found
+
+
+def _clock(text: str | None) -> time:
+    if text is None:
+        return time.min
+    match = _CLOCK.fullmatch(text)
+    if match is None:
+        raise ValueError(text)
+    hour = int(match[1]) % 12 + 12 * (match[4].lower() == "pm") if match[4] else int(match[1])
+    return time(hour, int(match[2]), int(match[3] or 0))
+
+
+def _with_month_name(text: str) -> datetime:
+    from dateutil import parser
+
+    def no_zone_names(name: str | None, offset_s: int | None) -> int | None:
+        if name and offset_s is None:
+            raise ValueError(name)
+        return offset_s
+
+    # dateutil fills what is missing from a default; with two defaults, a gap shows.
+    one, other = (
+        parser.parse(text, default=default, dayfirst=True, tzinfos=no_zone_names)
+        for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+    )
+    if one != other:
+        raise ValueError(text)
+    return one
+
+
+def _iso(moment: datetime) -> str:
+    """A spreadsheet shows a plain date as its midnight."""
+    return (moment.date() if moment.time() == time.min and not moment.tzinfo else moment).isoformat()

@@ -1,0 +1,74 @@
+"""Requests for the running door."""
+
+from typing import ClassVar
+
+from irisdoor.access.control import DoorStatus
+from irisdoor.admin.session import Request, Role, Session
+from irisdoor.store.errors import Refused
+from irisdoor.store.fields import clean_fields
+
+
+class GetStatus(Request[DoorStatus], frozen=True):
+    role: ClassVar[Role] = Role.VIEWER
+
+    def run(self, session: Session) -> DoorStatus:
+        return session.door.status()
+
+
+class Unlock(Request[None], frozen=True):
+    role: ClassVar[Role] = Role.OPERATOR
+    unlock_s: float | None = None
+
+    def run(self, session: Session) -> None:
+        session.door.unlock(session.admin, self.unlock_s)
+
+
+class Lockdown(Request[None], frozen=True):
+    role: ClassVar[Role] = Role.OPERATOR
+    on: bool
+
+    def run(self, session: Session) -> None:
+        session.door.lockdown(session.admin, self.on)
+
+
+class HoldOpen(Request[None], frozen=True):
+    role: ClassVar[Role] = Role.OPERATOR
+    on: bool
+    hold_s: float | None = None
+
+    def run(self, session: Session) -> None:
+        session.door.hold_open(session.admin, self.on, self.hold_s)
+
+
+class ArmEnrolment(Request[int], frozen=True):
+    """Add the person if a name is given, record their consent if it is given, and arm the slot."""
+
+    role: ClassVar[Role] = Role.OPERATOR
+    person: str
+    name: str | None = None
+    consent: str | None = None
+    expires_s: float | None = None
+
+    def run(self, session: Session) -> int:
+        session.door.status()  # change nothing for a door that is not running
+        people = session.store.people
+        known = people.find(self.person) if self.name else people.get(self.person)
+        if known and self.name and clean_fields({"name": self.name})["name"] != known.name:
+            raise Refused(f"the id {self.person!r} belongs to {known.name}, not {self.name}")
+        if not (self.consent or "").strip() and not people.has_consent(self.person):
+            raise Refused(
+                f"no consent is on record for {self.person!r}. Get it in writing, then say where it is kept: "
+                "--consent 'signed form 12, in the office'"
+            )
+        if known is None and self.name:
+            people.add(session.admin, self.person, self.name)
+        if self.consent and self.consent.strip():
+            people.consent(session.admin, self.person, self.consent)
+        return session.door.arm_enrolment(session.admin, self.person, self.expires_s)
+
+
+class CancelEnrolment(Request[None], frozen=True):
+    role: ClassVar[Role] = Role.OPERATOR
+
+    def run(self, session: Session) -> None:
+        session.door.cancel_enrolment(session.admin)

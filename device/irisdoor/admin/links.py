@@ -1,0 +1,192 @@
+"""The admin's end of a connection to a door: a state folder on this machine, or a host through ssh."""
+
+import fcntl
+import os
+import subprocess
+import tempfile
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Generic, Self, TypeVar
+
+from irisdoor.admin.framing import LARGE_BYTES, Channel, ChannelError, Closed, receive_result
+from irisdoor.admin.protocol import PROTOCOL, REMOTE_COMMAND, Greeting
+from irisdoor.admin.session import Request, Role, Session, login_name, result_type
+from irisdoor.errors import IrisDoorError
+from irisdoor.store.records import RECORD_FORMAT
+
+Result = TypeVar("Result")
+
+CONNECT_S = 20.0
+_PROMPT_S = 120.0
+
+
+class Pending(Generic[Result]):
+    """The answer to a request, which may still be on its way."""
+
+    def __init__(self, fetch: Callable[[], Result]) -> None:
+        self._fetch: Callable[[], Result] | None = fetch
+        self._error: IrisDoorError | None = None
+
+    def wait(self) -> None:
+        fetch, self._fetch = self._fetch, None
+        if fetch:
+            try:
+                self._result = fetch()
+            except IrisDoorError as error:
+                self._error = error
+            except OSError as error:
+                self._error = IrisDoorError(str(error))
+
+    def result(self) -> Result:
+        self.wait()
+        if self._error:
+            raise self._error
+        return self._result
+
+
+class Link(ABC):
+    name: str
+
+    def connect(self) -> None:  # noqa: B027
+        """Wait until the door answers, or raise why it does not."""
+
+    @abstractmethod
+    def start(self, request: Request[Result]) -> Pending[Result]:
+        """Send a request, so that the door works on it while the caller does something else."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def call(self, request: Request[Result]) -> Result:
+        return self.start(request).result()
+
+    def check_records_agree(self) -> None:  # noqa: B027
+        """Raise unless the door's records have the same form and merge as this release's."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class LocalLink(Link):
+    """Whoever can open the state folder has the key, and so the admin role."""
+
+    def __init__(self, state: Path) -> None:
+        self.name = str(state)
+        self._session = Session(state, login_name(), Role.ADMIN)
+
+    def start(self, request: Request[Result]) -> Pending[Result]:
+        pending = Pending(lambda: request.run(self._session))
+        pending.wait()
+        return pending
+
+    def close(self) -> None:
+        self._session.close()
+
+
+class SshLink(Link):
+    """Starts ssh at once, so that many doors connect side by side."""
+
+    def __init__(self, host: str, ssh_config: Path | None = None, may_prompt: bool = False) -> None:
+        self.name = host
+        self._connect_s = _PROMPT_S if may_prompt else CONNECT_S
+        self._greeting: Greeting | None = None
+        self._pending: Pending[Any] | None = None
+        self._broken: IrisDoorError | None = None
+        command = _ssh_command(host, ssh_config, may_prompt)
+        self._stderr = tempfile.TemporaryFile()  # noqa: SIM115
+        self._ssh = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._stderr
+        )
+        assert self._ssh.stdin
+        assert self._ssh.stdout
+        self._pipes = self._ssh.stdout, self._ssh.stdin
+        for pipe in self._pipes:
+            with suppress(AttributeError, OSError):  # larger pipes are quicker, and only Linux has them
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, 1024 * 1024)
+        self._channel = Channel(self._ssh.stdout.fileno(), self._ssh.stdin.fileno(), LARGE_BYTES, CONNECT_S)
+
+    def connect(self) -> None:
+        if self._greeting is None:
+            self._channel.silence_s = self._connect_s
+            self._greeting = self._guarded(lambda: receive_result(self._channel, Greeting))
+        self._require("admin protocol", self._greeting.protocol, PROTOCOL)
+
+    def check_records_agree(self) -> None:
+        self.connect()
+        assert self._greeting
+        self._require("record format", self._greeting.record_format, RECORD_FORMAT)
+
+    def start(self, request: Request[Result]) -> Pending[Result]:
+        # One request at a time: were both ends writing large messages, neither would be reading.
+        if self._pending:
+            self._pending.wait()
+        self.connect()
+        self._channel.silence_s = request.patience_s
+        self._guarded(lambda: self._channel.send((type(request).__name__, request)))
+        kind = result_type(type(request))
+        self._pending = Pending(lambda: self._guarded(lambda: receive_result(self._channel, kind)))
+        return self._pending
+
+    def close(self) -> None:
+        self._pipes[1].close()
+        with suppress(subprocess.TimeoutExpired):
+            self._ssh.wait(5 if self._greeting and not self._broken else 0)
+        self._ssh.kill()
+        self._ssh.wait()
+        self._pipes[0].close()
+        self._stderr.close()
+
+    def _require(self, what: str, theirs: int, ours: int) -> None:
+        if theirs != ours:
+            older = "the door" if theirs < ours else "this machine"
+            raise IrisDoorError(
+                f"the door has {what} {theirs} and this machine {ours}: update irisdoor on {older}"
+            )
+
+    def _guarded(self, action: Callable[[], Result]) -> Result:
+        """Turn a broken stream into what ssh had to say about it, and never use that stream again."""
+        if self._broken is None:
+            try:
+                return action()
+            except ChannelError as error:
+                with suppress(subprocess.TimeoutExpired):
+                    self._ssh.wait(2 if isinstance(error, Closed) else 0)
+                self._broken = IrisDoorError(self._complaint() or str(error))
+        raise self._broken
+
+    def _complaint(self) -> str:
+        size = os.fstat(self._stderr.fileno()).st_size
+        said = os.pread(self._stderr.fileno(), 2000, max(size - 2000, 0)).decode(errors="replace")
+        lines = [
+            line.strip() for line in said.splitlines() if line.strip() and "Permanently added" not in line
+        ]
+        if "Host key verification failed" in said:
+            if "has changed" in said:
+                return "its host key has changed. Find out why before you remove the old one from known_hosts"
+            return f"its host key is not known. Run `ssh {self.name}` once and compare the fingerprint"
+        if "Permission denied" in said:
+            lines.append("Log in as the user irisdoor, with a key added by `irisdoor keys add`.")
+        return " ".join(lines[-3:])
+
+
+def _ssh_command(host: str, ssh_config: Path | None, may_prompt: bool) -> list[str]:
+    if not host or host.startswith("-"):
+        raise IrisDoorError(f"{host!r} is not a host name")
+    ssh = ["ssh", *(["-F", str(ssh_config)] if ssh_config else [])]
+    try:
+        settings = subprocess.run(
+            [*ssh, "-G", "--", host], capture_output=True, stdin=subprocess.DEVNULL
+        ).stdout
+    except FileNotFoundError:
+        raise IrisDoorError("ssh is not installed: install openssh-client") from None
+    options = ["ClearAllForwardings=yes", "ForwardAgent=no", "ForwardX11=no", "ServerAliveInterval=15"]
+    if b"stricthostkeychecking false" in settings.splitlines():
+        options.append("StrictHostKeyChecking=accept-new")  # no ssh_config may send eyes to a changed key
+    if not may_prompt:
+        options.append("BatchMode=yes")
+    return [*ssh, "-T", *(f"-o{option}" for option in options), "--", host, REMOTE_COMMAND]

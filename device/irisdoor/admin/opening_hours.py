@@ -1,0 +1,49 @@
+"""Opening hours as an admin types and reads them, such as "mon-fri 08:00-18:00"."""
+
+import re
+
+from irisdoor.access.schedule import HOLIDAY, Span
+from irisdoor.errors import IrisDoorError
+
+_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "holidays")
+_SETS = {"daily": range(7), "weekdays": range(5), "weekends": range(5, 7)}
+_SPAN = re.compile(r"([a-z, -]+?) +(\d\d?):([0-5]\d) *- *(\d\d?):([0-5]\d)", re.ASCII)
+
+
+def parse_span(text: str) -> Span:
+    match = _SPAN.fullmatch(text.strip().lower().replace("\N{EN DASH}", "-"))
+    if match is None:
+        raise IrisDoorError(f"{text!r} is not days and hours such as 'mon-fri 08:00-18:00' (in quotes)")
+    start_min, end_min = (60 * int(match[group]) + int(match[group + 1]) for group in (2, 4))
+    if start_min >= 24 * 60 or end_min > 24 * 60:
+        raise IrisDoorError(f"{text!r} has a time that does not exist")
+    if start_min == end_min:
+        raise IrisDoorError(f"{text!r} ends as it starts; the whole day is 00:00-24:00")
+    days: set[int] = set()
+    for part in re.sub(" *- *", "-", match[1]).replace(",", " ").split():
+        days.update(_days(part))
+    if not days:
+        raise IrisDoorError(f"{text!r} names no day")
+    return Span(frozenset(days), start_min, end_min)
+
+
+def format_span(span: Span) -> str:
+    days = ",".join("holiday" if day == HOLIDAY else _DAYS[day][:3] for day in sorted(span.days))
+    start, end = (f"{minute // 60:02}:{minute % 60:02}" for minute in (span.start_min, span.end_min))
+    return f"{days} {start}-{end}"
+
+
+def _days(part: str) -> list[int]:
+    if part in _SETS:
+        return list(_SETS[part])
+    if "-" not in part:
+        return [_day(part, _DAYS)]
+    first, last = (_day(name, _DAYS[:HOLIDAY]) for name in part.split("-", 1))
+    return [(first + step) % 7 for step in range((last - first) % 7 + 1)]
+
+
+def _day(name: str, choices: tuple[str, ...]) -> int:
+    for number, day in enumerate(choices):
+        if len(name) >= 3 and day.startswith(name):
+            return number
+    raise IrisDoorError(f"{name!r} is not a day: use mon to sun, a range of them, daily or holiday")

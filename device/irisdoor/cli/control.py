@@ -1,0 +1,89 @@
+"""`irisdoor status`, `unlock`, `lockdown` and `hold-open`."""
+
+import re
+from datetime import timedelta
+from typing import Any
+
+import click
+
+from irisdoor.admin.door_requests import GetStatus, HoldOpen, Lockdown, Unlock
+from irisdoor.admin.links import Link
+from irisdoor.cli.door_options import on_a_door
+from irisdoor.cli.output import print_fields, print_json, report
+
+UNHEALTHY = 3  # the exit code for a door that answers, but has a fault or an alarm
+
+
+class Duration(click.ParamType):  # type: ignore[type-arg]
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        match = re.fullmatch(r"(\d{1,7}(?:\.\d+)?) ?(s|m|min|h|)", str(value))
+        if match is None or float(match[1]) == 0:
+            self.fail(f"{value!r} is not a time such as 30s, 10m or 2h", param, ctx)
+        return float(match[1]) * {"m": 60, "min": 60, "h": 3600}.get(match[2], 1)
+
+
+_switch = click.argument("switch", type=click.Choice(["on", "off"]), default="on")
+
+
+@click.command()
+@on_a_door
+def status(link: Link, as_json: bool) -> None:
+    """Ask a running door how it is.
+
+    Exits with 0 if all is well, 3 if the door has a fault or an alarm, and 1 if it does not answer.
+    """
+    door = link.call(GetStatus())
+    if as_json:
+        print_json(door)
+    else:
+        slot = door.enrolment
+        print_fields(
+            {
+                "Door": door.door + " (simulated)" * door.simulated,
+                "Mode": door.mode,
+                "Lock": "unlocked" if door.unlocked else "locked",
+                "Contact": {None: "not fitted", True: "open", False: "closed"}[door.door_open],
+                "Reader": f"ready, {door.eyes:,} eyes" if door.reader_ready else "not ready",
+                "Clock": "trusted"
+                if door.clock_trusted
+                else "not trusted: people with time limits are refused",
+                "Enrolment": slot and f"{slot.person}: {slot.state} {slot.detail}",
+                "Alarms": door.alarms,
+                "Faults": [f"{part}: {fault}" for part, fault in door.faults.items()],
+                "Up for": timedelta(seconds=round(door.uptime_s)),
+            }
+        )
+    if door.faults or door.alarms:
+        raise SystemExit(UNHEALTHY)
+
+
+@click.command()
+@click.option("--for", "unlock_s", type=Duration(), help="Such as 20s.  [default: the door's unlock time]")
+@on_a_door
+def unlock(link: Link, as_json: bool, unlock_s: float | None) -> None:
+    """Unlock the door once."""
+    link.call(Unlock(unlock_s))
+    report(as_json, {"unlocked": True}, "Unlocked.")
+
+
+@click.command()
+@_switch
+@on_a_door
+def lockdown(link: Link, as_json: bool, switch: str) -> None:
+    """Refuse every iris until `lockdown off`. The exit button keeps working."""
+    link.call(Lockdown(switch == "on"))
+    text = "In lockdown, until `irisdoor lockdown off`." if switch == "on" else "Lockdown is lifted."
+    report(as_json, {"lockdown": switch == "on"}, text)
+
+
+@click.command("hold-open")
+@_switch
+@click.option("--for", "hold_s", type=Duration(), help="Such as 30m or 2h.")
+@on_a_door
+def hold_open(link: Link, as_json: bool, switch: str, hold_s: float | None) -> None:
+    """Keep the door unlocked until the time is up or `hold-open off`."""
+    link.call(HoldOpen(switch == "on", hold_s))
+    text = "Held open; `irisdoor hold-open off` ends it." if switch == "on" else "No longer held open."
+    report(as_json, {"hold_open": switch == "on"}, text)

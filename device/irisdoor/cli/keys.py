@@ -1,0 +1,84 @@
+"""`irisdoor keys`, and `irisdoor ssh-entry`, which sshd runs for each of them."""
+
+import os
+import sys
+from pathlib import Path
+from typing import IO
+
+import click
+
+from irisdoor.admin.keys import AddKey, ListKeys, RemoveKey, check_public_key
+from irisdoor.admin.links import Link
+from irisdoor.admin.protocol import REMOTE_COMMAND
+from irisdoor.admin.session import Role, login_name
+from irisdoor.admin.ssh_entry import serve
+from irisdoor.cli.door_options import on_a_door
+from irisdoor.cli.output import print_json, print_table, report
+from irisdoor.config import DEFAULT_STATE
+from irisdoor.errors import IrisDoorError
+
+_ROLES = click.Choice([role.value for role in Role])
+
+
+@click.group()
+def keys() -> None:
+    """Add and remove admins' SSH keys."""
+
+
+@keys.command()
+@click.argument("name")
+@click.argument("public_key", type=click.File(encoding="utf-8-sig", errors="replace"))
+@click.option("--role", type=_ROLES, default="viewer", show_default=True)
+@on_a_door
+def add(link: Link, as_json: bool, name: str, public_key: IO[str], role: str) -> None:
+    """Let the key in the file PUBLIC_KEY (- for standard input) administer the door as NAME.
+
+    A viewer only looks. An operator also controls the door, and adds, enrols and suspends people.
+    An admin also erases, sets rules and keys, syncs, backs up and restores.
+    """
+    # Checked here first, so that a private key given by mistake goes nowhere.
+    key = link.call(AddKey(name, Role(role), " ".join(check_public_key(public_key.read(20_000)))))
+    report(as_json, key, f"{key.name} has the {key.role} role, with the key {key.fingerprint}.")
+
+
+@keys.command()
+@click.argument("name")
+@on_a_door
+def remove(link: Link, as_json: bool, name: str) -> None:
+    """Remove all of NAME's keys, or the one with that fingerprint."""
+    removed = link.call(RemoveKey(name))
+    report(as_json, removed, f"Removed {', '.join(key.fingerprint for key in removed)}.")
+
+
+@keys.command("list")
+@on_a_door
+def list_(link: Link, as_json: bool) -> None:
+    """List the keys."""
+    known = link.call(ListKeys())
+    if as_json:
+        print_json(known)
+    else:
+        print_table(("NAME", "ROLE", "FINGERPRINT"), ((key.name, key.role, key.fingerprint) for key in known))
+
+
+@click.command("ssh-entry")
+@click.option("--state", type=click.Path(path_type=Path), default=DEFAULT_STATE)
+@click.option("--name", default=login_name)
+@click.option("--role", type=_ROLES, default="admin")
+def ssh_entry(state: Path, name: str, role: str) -> None:
+    """Answer an admin's requests on standard input and output.
+
+    The defaults serve a login with a shell, which can do no more here than its own permissions allow.
+    """
+    asked = os.environ.get("SSH_ORIGINAL_COMMAND")
+    forced = (
+        click.get_current_context().get_parameter_source("name") is click.core.ParameterSource.COMMANDLINE
+    )
+    if sys.stdin.isatty() or (forced and asked != REMOTE_COMMAND):
+        raise IrisDoorError(
+            f"this key works, as {name} with the {role} role, but gives no shell. "
+            "On your own machine, run `irisdoor status --door HOST`"
+        )
+    if not state.is_dir():
+        raise IrisDoorError(f"this host is not a door: it has no {state}")
+    serve(sys.stdin.fileno(), sys.stdout.fileno(), state, name, Role(role))

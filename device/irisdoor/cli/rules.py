@@ -1,0 +1,141 @@
+"""`irisdoor groups`, `schedules` and `holidays`."""
+
+from datetime import datetime
+
+import click
+
+from irisdoor.access.policy import Group
+from irisdoor.access.schedule import Schedule
+from irisdoor.admin.links import Link
+from irisdoor.admin.opening_hours import format_span, parse_span
+from irisdoor.admin.rule_requests import ListRules, SetGroup, SetHoliday, SetSchedule
+from irisdoor.cli.door_options import on_a_door
+from irisdoor.cli.output import print_json, print_table, report
+from irisdoor.store.fields import split_labels
+
+_day = click.argument("day", type=click.DateTime(["%Y-%m-%d"]), metavar="YYYY-MM-DD")
+
+
+@click.group()
+def groups() -> None:
+    """Say who may use which doors, and when."""
+
+
+@groups.command("set")
+@click.argument("name")
+@click.option("--doors", multiple=True, metavar="A,B", help="Door names.  [default: every door]")
+@click.option("--schedule", help="A schedule's name.  [default: any hour]")
+@on_a_door
+def set_group(link: Link, as_json: bool, name: str, doors: tuple[str, ...], schedule: str | None) -> None:
+    """Define a group. For one that exists, an option left out keeps its value, and '' clears it."""
+    name = name.strip().lower()
+    old = link.call(ListRules()).groups.get(name, Group())
+    named_doors = split_labels(doors) if doors else old.doors
+    link.call(SetGroup(name, Group(named_doors, old.schedule if schedule is None else schedule or None)))
+    _print_groups(link, as_json)
+
+
+@groups.command("list")
+@on_a_door
+def list_groups(link: Link, as_json: bool) -> None:
+    """List the groups."""
+    _print_groups(link, as_json)
+
+
+@groups.command("remove")
+@click.argument("name")
+@on_a_door
+def remove_group(link: Link, as_json: bool, name: str) -> None:
+    """Remove a group. It then admits nobody."""
+    link.call(SetGroup(name, None))
+    report(as_json, {"removed": name}, f"Removed {name}. Its members get in only through their other groups.")
+
+
+def _print_groups(link: Link, as_json: bool) -> None:
+    known = link.call(ListRules()).groups.items()
+    if as_json:
+        print_json([{"name": name, "doors": one.doors, "schedule": one.schedule} for name, one in known])
+    else:
+        rows = ((name, one.doors or "every door", one.schedule or "any hour") for name, one in known)
+        print_table(("GROUP", "DOORS", "SCHEDULE"), rows)
+
+
+@click.group()
+def schedules() -> None:
+    """Define weekly opening hours."""
+
+
+@schedules.command("set")
+@click.argument("name")
+@click.argument("hours", nargs=-1, required=True)
+@on_a_door
+def set_schedule(link: Link, as_json: bool, name: str, hours: tuple[str, ...]) -> None:
+    """Define or replace a schedule, in the door's time zone.
+
+    \b
+      irisdoor schedules set office "mon-fri 08:00-18:00" "sat 09:00-13:00"
+      irisdoor schedules set nights "daily,holiday 22:00-06:00"
+
+    On a holiday, only hours that name `holiday` apply.
+    """
+    link.call(SetSchedule(name, Schedule(tuple(parse_span(text) for text in hours))))
+    _print_schedules(link, as_json)
+
+
+@schedules.command("list")
+@on_a_door
+def list_schedules(link: Link, as_json: bool) -> None:
+    """List the schedules."""
+    _print_schedules(link, as_json)
+
+
+@schedules.command("remove")
+@click.argument("name")
+@on_a_door
+def remove_schedule(link: Link, as_json: bool, name: str) -> None:
+    """Remove a schedule that no group uses."""
+    link.call(SetSchedule(name, None))
+    report(as_json, {"removed": name}, f"Removed {name}.")
+
+
+def _print_schedules(link: Link, as_json: bool) -> None:
+    known = {name: [*map(format_span, one.spans)] for name, one in link.call(ListRules()).schedules.items()}
+    if as_json:
+        print_json([{"name": name, "hours": hours} for name, hours in known.items()])
+    else:
+        print_table(("SCHEDULE", "HOURS"), ((name, "; ".join(hours)) for name, hours in known.items()))
+
+
+@click.group()
+def holidays() -> None:
+    """Define days on which schedules differ."""
+
+
+@holidays.command("add")
+@_day
+@click.argument("label", default="")
+@on_a_door
+def add_holiday(link: Link, as_json: bool, day: datetime, label: str) -> None:
+    """Make a day a holiday. People without a schedule are not affected."""
+    link.call(SetHoliday(day.date(), label))
+    report(as_json, {"date": day.date(), "label": label}, f"{day.date()} is a holiday.")
+
+
+@holidays.command("list")
+@on_a_door
+def list_holidays(link: Link, as_json: bool) -> None:
+    """List the holidays."""
+    known = link.call(ListRules()).holidays.items()
+    if as_json:
+        print_json([{"date": day, "label": label} for day, label in known])
+    else:
+        print_table(("DATE", "LABEL"), known)
+
+
+@holidays.command("remove")
+@_day
+@on_a_door
+def remove_holiday(link: Link, as_json: bool, day: datetime) -> None:
+    """Make a holiday an ordinary day again."""
+    link.call(SetHoliday(day.date(), None))
+    report(as_json, {"removed": day.date()}, f"{day.date()} is an ordinary day.")
