@@ -1,0 +1,54 @@
+"""`irisdoor evaluate`."""
+
+from pathlib import Path
+
+import click
+
+from irisdoor.cli.figures import print_json, print_table, tracking
+from irisdoor.evaluation.private_file import check_destination
+from irisdoor.evaluation.tables import summary_tables
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option(
+    "--method",
+    "methods",
+    multiple=True,
+    metavar="NAME",
+    help="Score by this method only, such as fused or gabor. May be repeated. Default: all.",
+)
+@click.option(
+    "-o",
+    "--report",
+    "--html",
+    "report",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Also write an HTML report. It holds biometric images, so only you can read it.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print JSON, not tables.")
+def evaluate(folder: Path, methods: tuple[str, ...], report: Path | None, as_json: bool) -> None:
+    """Measure error rates on eyes laid out as DIR/<eye>/<image>.
+
+    Every image is scored against every other. A refused image counts as a non-match.
+    """
+    from irisdoor.evaluation.protocol import evaluate_folder
+    from irisdoor.recognition.scoring import METHODS
+
+    for method in methods:
+        if method not in METHODS:
+            raise click.BadParameter(f"{method!r} is not one of {', '.join(METHODS)}", param_hint="--method")
+    if report:
+        check_destination(report)
+    with tracking() as track:
+        evaluation = evaluate_folder(folder, methods or list(METHODS), track)
+    if as_json:
+        print_json(evaluation.summary)
+    else:
+        for table in summary_tables(evaluation.summary):
+            print_table(table)
+    if report:
+        from irisdoor.evaluation.report import write_report
+
+        write_report(evaluation, report)
+        click.echo(f"Wrote {click.format_filename(report)}. It holds biometric images.", err=True)
