@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from irisdoor.assets import asset_folder
+from irisdoor.config import DEFAULT_STATE
 from irisdoor.errors import IrisDoorError
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -91,7 +92,7 @@ def textons(sets: tuple[Path, ...], out: Path, seed: int) -> None:
 
 @train.command()
 @_sets
-@click.option("--state", type=_FOLDER, help="The door's state folder.  [default: /var/lib/irisdoor]")
+@click.option("--state", type=_FOLDER, help=f"The door's state folder.  [default: {DEFAULT_STATE}]")
 @click.option("--out", type=_NEW_FOLDER, help=f"{_OUT_HELP} Use it instead of --state.")
 @_seed
 def buckets(sets: tuple[Path, ...], state: Path | None, out: Path | None, seed: int) -> None:
@@ -101,7 +102,7 @@ def buckets(sets: tuple[Path, ...], state: Path | None, out: Path | None, seed: 
 
     if state and out:
         raise click.UsageError("give --state or --out, not both")
-    folder = out or state or Path("/var/lib/irisdoor")
+    folder = out or state or DEFAULT_STATE
     if not out and not folder.is_dir():
         raise IrisDoorError(f"{folder} does not exist; name the door's state folder with --state")
     with _training("buckets", out), tracking() as track:

@@ -53,9 +53,10 @@ def _compare(probe: Words, references: Words) -> tuple[Floats, Array]:
         for shift in range(1, 2 * _REACH):
             total, bits = 0.0, 0
             for sector in range(SECTORS):
-                slipped = max(lead[shift - 1, sector], lead[shift + 1, sector])
-                total += max(lead[shift, sector], slipped - SLIP_COST * common[shift, sector])
-                bits += common[shift, sector]
+                side = shift - 1 if lead[shift - 1, sector] > lead[shift + 1, sector] else shift + 1
+                slipped = lead[side, sector] - SLIP_COST * common[side, sector]
+                total += max(slipped, lead[shift, sector])
+                bits += common[side if slipped > lead[shift, sector] else shift, sector]
             score = total / np.sqrt(bits + PRIOR_BITS)
             if bits >= MIN_COMMON_BITS and not score <= scores[index]:
                 scores[index], shifts[index] = score, shift - _REACH

@@ -80,7 +80,7 @@ def _distance_limit(sets: Sequence[Sequence[StripPair]], recipe: lbp.GraphRecipe
 
 
 def _score_pairs(pairs: Sequence[StripPair], fusion: Fusion, models: Models, rng: Generator) -> _Pairs:
-    """All pairs of a set, with half its images in their poorer form so that there are errors to learn from."""
+    """All pairs of a set, with half its images in their poorer form, to have errors to learn from."""
     strips: list[Strip] = [pair.poor if rng.random() < 0.5 else pair.plain for pair in pairs]
     encoder, vocabulary = models.network("encoder.onnx"), Vocabulary.from_bytes(models.read("textons.npz"))
     records = table(make_record([strip], encoder, vocabulary) for strip in strips)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from irisdoor.arrays import Floats, Pixels
+from irisdoor.arrays import Array, Flags, Floats, Pixels
 from irisdoor.errors import UnusableImage
 from irisdoor.vision.focus import sharpness
 from irisdoor.vision.limits import QualityLimits
@@ -15,6 +15,8 @@ from irisdoor.vision.segment import Boundaries, opening_at, square
 from irisdoor.vision.strip import Strip
 
 _RAYS = 32
+# Fine variation beyond this share of the grey level is a crisp iris, since no usable sensor is so noisy.
+_MAX_NOISE_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -87,12 +89,11 @@ def check(quality: Quality, limits: QualityLimits) -> None:
         raise UnusableImage("pupil-ratio", f"measured {ratio:.1f}, and the most allowed is {most:g}")
 
 
-def _level(image: Pixels, inner: Floats, outer: Floats, start: float, end: float, rays: Floats) -> float:
+def _level(image: Pixels, inner: Floats, outer: Floats, start: float, end: float, rays: Flags) -> float:
     """The median grey of a ring, placed in shares of the way from inner to outer, on the chosen rays."""
     span = outer - inner
     pixels, inside = rubber_sheet(image, inner + start * span, inner + end * span, 4)
-    levels = np.sort(pixels[inside & rays])
-    return float(levels[len(levels) // 2]) if len(levels) else 0.0
+    return _median_size(pixels[inside & rays])
 
 
 def _entropy_bits(image: Pixels) -> float:
@@ -102,14 +103,21 @@ def _entropy_bits(image: Pixels) -> float:
 
 
 def _texture(strip: Strip) -> float:
-    """Variation around the iris at the scale of its furrows, relative to what its noise would explain."""
+    """Variation at the scale of the iris's furrows, relative to what its noise would explain.
+
+    Furrows are coarse, and carry on from one band of the strip to the next; noise does neither.
+    """
     cells, cover = (
-        cv2.resize(layer[12:68].astype(np.float32), (128, 7), interpolation=cv2.INTER_AREA)
+        cv2.resize(layer[8:68].astype(np.float32), (128, 10), interpolation=cv2.INTER_AREA)
         for layer in (strip.pixels, strip.mask)
     )
     cells[cover < 0.9] = np.nan
-    pairs = cells[:, :-1] + cells[:, 1:]
-    fine = np.diff(cells, 2)
-    coarse = (pairs[:, :-6] - 2 * pairs[:, 3:-3] + pairs[:, 6:]) / math.sqrt(2)
-    fine, coarse = (np.sort(np.abs(bends[~np.isnan(bends)])) for bends in (fine, coarse))
-    return float(coarse[len(coarse) // 2] / (fine[len(fine) // 2] + 0.3)) if len(coarse) >= 16 else 0.0
+    squares = cells[:-1, :-1] + cells[:-1, 1:] + cells[1:, :-1] + cells[1:, 1:]
+    furrows = _median_size(squares[:, :-6] - 2 * squares[:, 3:-3] + squares[:, 6:]) / 2
+    noise = _median_size(np.diff(np.diff(cells, 2), axis=0)) / math.sqrt(2)
+    return furrows / (min(noise, _MAX_NOISE_SHARE * _median_size(cells)) + 0.3)
+
+
+def _median_size(values: Array) -> float:
+    sizes = np.sort(np.abs(values[~np.isnan(values)]))
+    return float(sizes[len(sizes) // 2]) if len(sizes) else 0.0
