@@ -57,7 +57,7 @@ def read_roster(path: Path, encoding: str = "utf-8-sig", date_order: str | None 
         cells = _cells(table, columns, len(headings))
         rows = _rows(cells, date_order)
     except RosterError as error:
-        raise RosterError(f"{path}: {error}\nNothing was imported.") from None
+        raise RosterError(f"nothing was imported from {path}:\n{error}") from None
     ignored = [heading for index, heading in enumerate(headings) if heading and index not in columns.values()]
     return Roster(rows, ignored)
 
