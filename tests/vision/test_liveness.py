@@ -1,11 +1,13 @@
 import itertools
+from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
 from irisdoor.simulation.cameras import LiveCamera, PrintCamera, StillCamera, VideoCamera
 from irisdoor.simulation.pose import Glint
-from irisdoor.vision.liveness import Observation, Spot, Verdict, bank_sequence, judge, observe
+from irisdoor.vision.liveness import Verdict, bank_sequence, judge, observe
 
 BANKS = [0, 1, 1, 0, 1, 0, 0, 1]
 
@@ -17,8 +19,17 @@ def challenge(make_camera, banks=BANKS, radius_px=100):
     return judge([observe(camera.capture(), lit[0], 200, 150, radius_px) for lit[0] in banks])
 
 
+def drawn(*xs, bank=0, grey=90, dim_xs=()):
+    """An eye with a white spot at each x."""
+    image = np.full((129, 129), grey, np.uint8)
+    for spots, level, radius_px in ((dim_xs, 2.1 * grey, 2), (xs, 255, 3)):
+        for x in spots:
+            cv2.circle(image, (round(64 + 64 * x), 64), radius_px, level, -1)
+    return observe(image, bank, 64, 64, 64)
+
+
 def glints(*xs, banks=BANKS):
-    return [Observation(bank, (Spot(x, 0.0),)) for bank, x in zip(banks, xs, strict=True)]
+    return [drawn(x, bank=bank) for bank, x in zip(banks, xs, strict=True)]
 
 
 def test_each_random_bit_is_one_bank():
@@ -74,14 +85,24 @@ def test_too_few_frames_or_one_bank_decide_nothing():
     assert judge(glints(*[0.0] * 7, 0.26, banks=[0] * 7 + [1])) == Verdict.UNDECIDED
 
 
+@pytest.mark.parametrize("glare_grey", [90, 60], ids=["even-banks", "one-bank-dimmer"])
+def test_a_printed_glint_and_one_banks_glare_are_not_a_pair(glare_grey):
+    printed = drawn(dim_xs=[-0.13])
+    glared = drawn(0.13, bank=1, grey=glare_grey, dim_xs=[-0.13])
+    assert judge([glared if bank else printed for bank in BANKS]) == Verdict.STILL_GLINT
+    assert (
+        judge([drawn(0.13, bank=1, grey=glare_grey) if bank else printed for bank in BANKS]) == Verdict.LIVE
+    )
+
+
 def test_no_recording_fits_more_than_one_order_of_banks():
     rng = np.random.default_rng(0)
     fits = []
     for _ in range(60):
-        frames = [
-            tuple(Spot(x, 0.0) for x in rng.choice([-0.13, -0.03, 0.05, 0.13], rng.integers(1, 3)))
-            for _ in range(6)
-        ]
-        orders = itertools.product((0, 1), repeat=6)
-        fits.append(sum(judge(list(map(Observation, order, frames)), 6) == Verdict.LIVE for order in orders))
+        frames = [drawn(*rng.choice([-0.13, -0.03, 0.05, 0.13], rng.integers(1, 3))) for _ in range(6)]
+        verdicts = (
+            judge([replace(frame, bank=bank) for frame, bank in zip(frames, order, strict=True)], 6)
+            for order in itertools.product((0, 1), repeat=6)
+        )
+        fits.append(sum(verdict == Verdict.LIVE for verdict in verdicts))
     assert max(fits) == 1

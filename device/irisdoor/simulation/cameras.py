@@ -12,7 +12,7 @@ from irisdoor.arrays import Pixels
 from irisdoor.hardware.camera import Camera
 from irisdoor.simulation.adornments import add_glint
 from irisdoor.simulation.eye import render_eye
-from irisdoor.simulation.face import render_face
+from irisdoor.simulation.face import HALF_EYE_GAP, render_face
 from irisdoor.simulation.pose import Glint, Pose
 from irisdoor.simulation.sensor import add_noise
 
@@ -26,6 +26,8 @@ _IRIS_RADIUS_MM = 6.0
 # The cornea's centre of curvature is about 5 mm behind the limbus, so turning the eye moves the glint.
 _GLINT_SHIFT_PER_DEG = 0.0145
 _GAZE_JITTER_DEG = 1.0
+# A flat mirror shows a lamp halfway between it and the lens: 27 times a cornea's shift.
+_FLAT_SHIFT = _BANK_OFFSET_MM / 2 / _IRIS_RADIUS_MM
 _FACE = Pose(width_px=1600, height_px=480, x_px=800, y_px=240, glints=())
 
 
@@ -109,8 +111,10 @@ class PrintCamera(Camera):
         self._pose = subject.pose
         self._lit = lit
         self._rng = np.random.default_rng([7, person, seed])
-        # Tilting the sheet steers its mirror image of the banks, at worst onto an iris.
-        self._glare_x, self._glare_y = self._rng.uniform((-4.5, -0.5), (4.5, 0.5))
+        # Tilting the sheet steers its mirror image of the banks. The worst case puts one on an iris.
+        iris_x = HALF_EYE_GAP if options.get("both_eyes", True) else 0
+        self._glare_x = iris_x + self._rng.choice((-1, 1)) * _FLAT_SHIFT + self._rng.uniform(-0.6, 0.6)
+        self._glare_y = self._rng.normal(0, 0.1)
 
     def capture(self) -> Pixels:
         bank, pose = self._lit(), self._pose
@@ -118,9 +122,7 @@ class PrintCamera(Camera):
         held = cv2.warpAffine(self._print, shake, self._print.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
         frame = cv2.convertScaleAbs(held, alpha=0.04 if bank is None else 0.9)
         if bank is not None:
-            # A flat mirror shows a lamp halfway between it and the lens: 27 times a cornea's shift.
-            shift = (2 * bank - 1) * _BANK_OFFSET_MM / 2 / _IRIS_RADIUS_MM
-            add_glint(frame, pose, Glint(self._glare_x + shift, self._glare_y, radius=0.1))
+            add_glint(frame, pose, Glint(self._glare_x + (2 * bank - 1) * _FLAT_SHIFT, self._glare_y, 0.1))
         return add_noise(frame, pose.noise_grey, self._rng)
 
 

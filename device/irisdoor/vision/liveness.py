@@ -8,12 +8,13 @@ cannot know the order of the banks. Positions here are in iris radii from the ir
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from irisdoor.arrays import Array, Floats, Pixels
+from irisdoor.arrays import Array, Flags, Floats, Pixels
 
 # Glints are sought this far from the iris centre, which keeps out the wet lid margins.
 _REACH = 0.65
@@ -23,14 +24,16 @@ _RADIUS_PX = 64
 _WIDEST_PX = 17
 _MIN_PEAK_GREY = 170
 _MIN_RISE_GREY = 45
-# Spots weaker than this share of the strongest are the iris's own pale flecks.
-_MIN_STRENGTH = 0.15
+# Spots dimmer than this share of the brightest are the iris's own pale flecks.
+_MIN_PEAK_SHARE = 0.87
 _MOST_SPOTS = 12
 # How far a glint may wander between frames, with gaze and with the error of the boundaries.
 _WANDER = 0.09
 # The banks' glints are about 0.65 x (gap between the banks / distance to the eye) radii apart.
 _MIN_SHIFT, _MAX_SHIFT = 0.13, 0.7
 _MIN_FRAMES_PER_BANK = 2
+# A glint has gone out when less than this share of its rise above the iris is left.
+_MAX_AFTERGLOW = 0.7
 
 
 class Spot(NamedTuple):
@@ -38,12 +41,17 @@ class Spot(NamedTuple):
     y: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Observation:
-    """One eye in one frame: the bank that was lit, and the bright spots seen, strongest first."""
+    """One eye in one frame: the bank that was lit, its bright spots, largest first, and its picture."""
 
     bank: int
     spots: tuple[Spot, ...]
+    patch: Pixels
+
+    def peak_near(self, place: Floats) -> float:
+        centre = tuple(((place + 1) * _RADIUS_PX).tolist())
+        return float(cv2.blur(cv2.getRectSubPix(self.patch, (9, 9), centre), (2, 2))[1:, 1:].max())
 
 
 class Verdict(StrEnum):
@@ -65,14 +73,13 @@ def observe(image: Pixels, bank: int, x_px: float, y_px: float, radius_px: float
     patch = cv2.getRectSubPix(image, (side_px, side_px), (float(x_px), float(y_px)))
     patch = cv2.resize(patch, (2 * _RADIUS_PX + 1, 2 * _RADIUS_PX + 1), interpolation=cv2.INTER_AREA)
     rise = cv2.morphologyEx(patch, cv2.MORPH_TOPHAT, np.ones((_WIDEST_PX, _WIDEST_PX), np.uint8))
-    bright = (patch >= _MIN_PEAK_GREY) & (rise >= _MIN_RISE_GREY)
-    count, labels, _, centres = cv2.connectedComponentsWithStats(bright.astype(np.uint8))
-    # Squaring favours a small white glint over a broad patch of pale iris.
-    strength = np.bincount(labels[bright], (patch[bright] - (_MIN_PEAK_GREY - 1.0)) ** 2, count)
-    places, strength = centres[1:] / _RADIUS_PX - 1, strength[1:]
-    strength = strength * (np.hypot(*places.T) <= _REACH)
-    kept = [i for i in np.argsort(-strength)[:_MOST_SPOTS] if strength[i] > _MIN_STRENGTH * strength.max()]
-    return Observation(bank, tuple(Spot(*places[index].tolist()) for index in kept))
+    candidates = np.where((rise >= _MIN_RISE_GREY) & _within_reach(), patch, 0)
+    bright = candidates >= max(_MIN_PEAK_GREY, _MIN_PEAK_SHARE * candidates.max())
+    _, _, stats, centres = cv2.connectedComponentsWithStats(bright.astype(np.uint8))
+    largest = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA])[:_MOST_SPOTS]
+    return Observation(
+        bank, tuple(Spot(x, y) for x, y in (centres[largest] / _RADIUS_PX - 1).tolist()), patch
+    )
 
 
 def judge(observations: Sequence[Observation], frames: int = 8) -> Verdict:
@@ -92,11 +99,20 @@ def judge(observations: Sequence[Observation], frames: int = 8) -> Verdict:
         return Verdict.STILL_GLINT
     if not all(glints):
         return Verdict.WRONG_GLINT
-    return Verdict.LIVE if _follows(np.array(glints), banks) else Verdict.WRONG_GLINT
+    places = np.array(glints)
+    homes = np.array([np.median(places[banks == bank], axis=0) for bank in (0, 1)])
+    if not _follows(places, homes, banks):
+        return Verdict.WRONG_GLINT
+    return Verdict.LIVE if _go_out(observations, places, homes, banks) else Verdict.STILL_GLINT
+
+
+@cache
+def _within_reach() -> Flags:
+    return np.hypot(*(np.indices((2 * _RADIUS_PX + 1,) * 2) / _RADIUS_PX - 1)) <= _REACH
 
 
 def _moving_glint(observation: Observation, observations: Sequence[Observation]) -> Spot | None:
-    """The strongest spot that is not in every frame, as a window's or a room lamp's would be."""
+    """The largest spot that is not in every frame, as a window's or a room lamp's would be."""
     for spot in observation.spots:
         if not all(any(_near(spot, other) for other in frame.spots) for frame in observations):
             return spot
@@ -107,12 +123,11 @@ def _near(spot: Spot, other: Spot) -> bool:
     return (spot.x - other.x) ** 2 + (spot.y - other.y) ** 2 <= _WANDER**2
 
 
-def _follows(glints: Floats, banks: Array) -> bool:
+def _follows(glints: Floats, homes: Floats, banks: Array) -> bool:
     midway = (glints[:, 0].min() + glints[:, 0].max()) / 2
     if not np.array_equal(glints[:, 0] > midway, banks == 1):
         return False
     left, right = glints[banks == 0], glints[banks == 1]
-    homes = np.array([np.median(left, axis=0), np.median(right, axis=0)])
     shift_x, shift_y = homes[1] - homes[0]
     return bool(
         _MIN_SHIFT <= shift_x <= _MAX_SHIFT
@@ -120,3 +135,23 @@ def _follows(glints: Floats, banks: Array) -> bool:
         and left[:, 0].max() + _MIN_SHIFT / 2 <= right[:, 0].min()
         and np.hypot(*(glints - homes[banks]).T).max() <= 1.5 * _WANDER
     )
+
+
+def _go_out(observations: Sequence[Observation], glints: Floats, homes: Floats, banks: Array) -> bool:
+    """Whether each bank's glint is gone while the other is lit.
+
+    A printed glint and one bank's glare on the paper can pass for a pair, but the printed one stays.
+    """
+    lit, unlit = (
+        np.array([frame.peak_near(place) for frame, place in zip(observations, places, strict=True)])
+        for places in (glints, homes[1 - banks])
+    )
+    iris = np.array([np.median(frame.patch) + 1 for frame in observations])
+    for bank in (0, 1):
+        own, other = banks == bank, banks != bank
+        ceiling = iris[own] + _MAX_AFTERGLOW * (lit[own] - iris[own])
+        # In grey levels, which a sheen cannot lower; and against the iris, in case one bank is dimmer.
+        for scale in (np.ones_like(iris), iris):
+            if np.median(unlit[other] / scale[other]) > np.median(ceiling / scale[own]):
+                return False
+    return True
