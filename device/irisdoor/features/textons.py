@@ -111,7 +111,7 @@ def _count_nearest(contrast: Floats, usable: Flags, weights: Floats, offsets: Fl
             after = contrast[row + side - 1 - down, side - 1 - across :]
             for x in range(_COLUMNS):
                 taps[tap, x] = before[x] + after[x] - centre[x] - centre[x]
-        best[:] = -1e30
+        best[:], nearest[:] = -1e30, 0
         for texton in range(TEXTONS):
             score[:] = offsets[texton]
             for tap in range(0, _TAPS, 4):
@@ -125,7 +125,8 @@ def _count_nearest(contrast: Floats, usable: Flags, weights: Floats, offsets: Fl
                         + w3 * taps[tap + 3, x]
                     )
             for x in range(_COLUMNS):
-                nearest[x] = np.int32(texton) if score[x] > best[x] else nearest[x]
+                # Textons come in rising order. A conditional store would not vectorise on ARM.
+                nearest[x] = max(nearest[x], np.int32(texton * (score[x] > best[x])))
                 best[x] = max(best[x], score[x])
         for x in range(_COLUMNS):
             counts[nearest[x]] += usable[row, x]
