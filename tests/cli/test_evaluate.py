@@ -63,5 +63,5 @@ def test_a_set_with_no_usable_image_scores_as_all_misses(folder, tmp_path):
 
 def test_mistakes_are_named_before_any_work(folder, tmp_path):
     assert "not one of fused" in evaluate(folder, "--method", "best").output
-    assert "cannot write" in evaluate(folder, "--report", tmp_path / "missing/report.html").output
+    assert "there is no folder" in evaluate(folder, "--report", tmp_path / "missing/report.html").output
     assert "DIR/<eye>/<image>" in evaluate(folder / "eye-0000").output

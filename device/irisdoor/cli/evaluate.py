@@ -1,11 +1,12 @@
 """`irisdoor evaluate`."""
 
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
-from irisdoor.cli.figures import print_json, print_table, tracking
-from irisdoor.evaluation.private_file import check_destination
+from irisdoor.cli.figures import print_table, tracking
+from irisdoor.cli.output import exported, note, print_json
 from irisdoor.evaluation.tables import summary_tables
 
 
@@ -38,17 +39,18 @@ def evaluate(folder: Path, methods: tuple[str, ...], report: Path | None, as_jso
     for method in methods:
         if method not in METHODS:
             raise click.BadParameter(f"{method!r} is not one of {', '.join(METHODS)}", param_hint="--method")
-    if report:
-        check_destination(report)
-    with tracking() as track:
-        evaluation = evaluate_folder(folder, methods or list(METHODS), track)
-    if as_json:
-        print_json(evaluation.summary)
-    else:
-        for table in summary_tables(evaluation.summary):
-            print_table(table)
-    if report:
-        from irisdoor.evaluation.report import write_report
+    # The file is opened first, so that a bad path is refused before the work.
+    with exported(report) if report else nullcontext() as file:
+        with tracking() as track:
+            evaluation = evaluate_folder(folder, methods or METHODS, track)
+        if as_json:
+            print_json(evaluation.summary)
+        else:
+            for table in summary_tables(evaluation.summary):
+                print_table(table)
+        if file:
+            from irisdoor.evaluation.report import report_html
 
-        write_report(evaluation, report)
-        click.echo(f"Wrote {click.format_filename(report)}. It holds biometric images.", err=True)
+            file.write(report_html(evaluation))
+    if report:
+        note(f"Wrote {click.format_filename(report)}. It holds biometric images.")

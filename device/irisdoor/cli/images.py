@@ -2,11 +2,12 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import TextIO, cast
 
 import click
 
-from irisdoor.cli.figures import print_json, print_table
-from irisdoor.evaluation.private_file import write_private
+from irisdoor.cli.figures import print_table
+from irisdoor.cli.output import exported, print_json
 from irisdoor.evaluation.tables import Table, figure
 
 _IMAGE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -37,7 +38,10 @@ def inspect(image: Path, output: Path | None, as_json: bool) -> None:
     verdicts = {use: "no: " + refusal.reason if refusal else "yes" for use, refusal in found.refusals.items()}
     figures |= {f"fit for {use}": verdict for use, verdict in verdicts.items()}
     if output:
-        write_private(output, encoded(draw_inspection(found.image, found.sample, figures), ".png"))
+        with exported(output) as file:
+            cast(TextIO, file).buffer.write(
+                encoded(draw_inspection(found.image, found.sample, figures), ".png")
+            )
     if as_json:
         curves = {"pupil": found.sample.boundaries.pupil, "limbus": found.sample.boundaries.limbus}
         print_json(
@@ -46,7 +50,7 @@ def inspect(image: Path, output: Path | None, as_json: bool) -> None:
             | {"refusals": {use: refusal and str(refusal) for use, refusal in found.refusals.items()}}
         )
     else:
-        note = "\n".join(f"For {use}, {refusal}." for use, refusal in found.refusals.items() if refusal)
+        note = " ".join(f"For {use}, {refusal}." for use, refusal in found.refusals.items() if refusal)
         print_table(Table("Quality", ["Measure", "Value"], [list(row) for row in figures.items()], note))
 
 

@@ -22,7 +22,7 @@ class EyeImage:
 
     @property
     def name(self) -> str:
-        return f"{self.eye}/{self.path.name}"
+        return as_text(f"{self.eye}/{self.path.name}")
 
 
 def list_eyes(folder: Path) -> dict[str, list[Path]]:
@@ -45,6 +45,11 @@ def list_eyes(folder: Path) -> dict[str, list[Path]]:
 def list_images(folder: Path) -> list[EyeImage]:
     """The images of `list_eyes` as one list."""
     return [EyeImage(eye, path) for eye, paths in list_eyes(folder).items() for path in paths]
+
+
+def as_text(name: str) -> str:
+    """A file's name with any bytes that are not UTF-8 spelt out, so that it can be printed."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def _images_in(folder: Path) -> list[Path]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from irisdoor.arrays import Flags, Floats
-from irisdoor.evaluation.dataset import DatasetError, EyeImage, list_images
+from irisdoor.evaluation.dataset import DatasetError, EyeImage, as_text, list_images
 from irisdoor.evaluation.extraction import Extracted, extract_all
 from irisdoor.evaluation.identification import Identification, identify_all
 from irisdoor.evaluation.metrics import genuine_pairs, pair_members
@@ -62,7 +62,8 @@ class Summary:
 class Evaluation:
     """The summary with what it was computed from. `scores` and `genuine` run over the unordered pairs."""
 
-    folder: Path
+    name: str
+    paths: dict[str, Path]
     summary: Summary
     scores: dict[str, Floats]
     genuine: Flags
@@ -82,7 +83,9 @@ def evaluate_folder(folder: Path, methods: Sequence[str], track: Track = silentl
         images=len(images),
         genuine_pairs=int(genuine.sum()),
         impostor_pairs=int((~genuine).sum()),
-        refused=[Refusal(each.image.name, each.reason, each.detail) for each in samples if each.reason],
+        refused=[
+            Refusal(each.image.name, each.reason, as_text(each.detail)) for each in samples if each.reason
+        ],
         methods={method: rates(values, genuine) for method, values in scores.items()},
         paper_tables=paper_tables(scores, genuine),
         identification=identify_all(samples, track),
@@ -90,7 +93,9 @@ def evaluate_folder(folder: Path, methods: Sequence[str], track: Track = silentl
             methods[0], _worst(samples, leading, genuine, 1), _worst(samples, leading, ~genuine, -1)
         ),
     )
-    return Evaluation(folder, summary, scores, genuine)
+    return Evaluation(
+        as_text(folder.resolve().name), {image.name: image.path for image in images}, summary, scores, genuine
+    )
 
 
 def _check_size(folder: Path, images: Sequence[EyeImage]) -> None:

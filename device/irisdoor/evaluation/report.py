@@ -1,13 +1,12 @@
 """An evaluation as one HTML file, with no scripts and nothing fetched."""
 
 from base64 import b64encode
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
 
 from irisdoor.evaluation.drawing import draw_eye, draw_strip, encoded
 from irisdoor.evaluation.plots import det_plot, histogram_plot, png_bytes
-from irisdoor.evaluation.private_file import write_private
 from irisdoor.evaluation.protocol import Evaluation, Pair
 from irisdoor.evaluation.tables import Table, summary_tables
 from irisdoor.recognition.images import read_image
@@ -30,10 +29,10 @@ figure { margin: 0 0 1.4em; overflow-wrap: anywhere }
 """
 
 
-def write_report(evaluation: Evaluation, path: Path) -> None:
-    """The file holds pictures of eyes, so only its owner may read it."""
+def report_html(evaluation: Evaluation) -> str:
+    """The page holds pictures of eyes: save it so that only its owner can read it."""
     summary, worst = evaluation.summary, evaluation.summary.worst_pairs
-    title = escape(f"irisdoor evaluation of {evaluation.folder.resolve().name}")
+    title = escape(f"irisdoor evaluation of {evaluation.name}")
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
@@ -44,15 +43,15 @@ def write_report(evaluation: Evaluation, path: Path) -> None:
         _image(png_bytes(det_plot(evaluation.scores, evaluation.genuine)), "png", "DET curves"),
         "<h2>Score histograms</h2>",
         _image(png_bytes(histogram_plot(evaluation.scores, evaluation.genuine)), "png", "Score histograms"),
-        *_pairs(f"Lowest genuine scores ({worst.method})", worst.genuine, evaluation.folder),
-        *_pairs(f"Highest impostor scores ({worst.method})", worst.impostor, evaluation.folder),
+        *_pairs(f"Lowest genuine scores ({worst.method})", worst.genuine, evaluation.paths),
+        *_pairs(f"Highest impostor scores ({worst.method})", worst.impostor, evaluation.paths),
     ]
     if summary.refused:
         listed = summary.refused[:_LISTED_REFUSALS]
         parts.append(f"<h2>Refusals ({len(listed):,} of {len(summary.refused):,})</h2><ul>")
         parts += [f"<li>{escape(f'{each.image}: {each.reason}: {each.detail}')}</li>" for each in listed]
         parts.append("</ul>")
-    write_private(path, "\n".join([*parts, "</html>"]).encode(errors="backslashreplace"))
+    return "\n".join([*parts, "</html>"])
 
 
 def _table(table: Table) -> str:
@@ -63,12 +62,12 @@ def _table(table: Table) -> str:
     return f'<h2>{escape(table.title)}</h2><table>{rows}</table><p class="note">{escape(table.note)}</p>'
 
 
-def _pairs(heading: str, pairs: Sequence[Pair], folder: Path) -> Iterable[str]:
+def _pairs(heading: str, pairs: Sequence[Pair], paths: Mapping[str, Path]) -> Iterable[str]:
     yield f'<h2>{escape(heading)}</h2><p class="note">Red is masked out. No image is shown twice.</p>'
     for pair in pairs:
         eyes, strips = "", ""
         for name in (pair.first, pair.second):
-            image = read_image(folder / name)
+            image = read_image(paths[name])
             sample = analyse(image)
             eyes += _image(encoded(draw_eye(image, sample, 256), ".jpg"), "jpeg", name)
             strips += _image(encoded(draw_strip(sample.strip), ".jpg"), "jpeg", f"{name}, unwrapped")

@@ -55,7 +55,7 @@ def rises_between_extrema(signals: Floats, faint: Floats) -> Flags:
     length = signals.shape[1]
     rises = np.zeros(signals.shape, np.bool_)
     for row, signal in enumerate(signals):
-        start = np.argmax(signal)
+        start = int(np.argmax(signal))
         rising, extreme, filled = False, signal[start], start
         for index in range(start + 1, start + length + 1):
             value = signal[index % length]

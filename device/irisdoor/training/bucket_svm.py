@@ -1,6 +1,7 @@
 """Cluster texton histograms into buckets, teach them to an RBF SVM, and export it to ONNX."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from skl2onnx.algebra import onnx_ops
@@ -50,7 +51,7 @@ class BucketSvm:
         gamma = machines[0].gamma
         biases = np.concatenate([machine.intercept_ for machine in machines])
 
-        def node(name: str, *inputs: object, **options: object) -> object:
+        def node(name: str, *inputs: object, **options: object) -> Any:
             given = [
                 np.asarray(each, np.float32) if isinstance(each, np.ndarray) else each for each in inputs
             ]

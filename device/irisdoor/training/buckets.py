@@ -66,7 +66,8 @@ def train_buckets(
         for camera, image, strip in _strips(_listed(folders), track)
         if (histogram := texton_histogram(strip, vocabulary)).any()
     ]
-    model, fit = fit_buckets(*(np.array([row[column] for row in rows]) for column in range(3)), seed, track)
+    histograms, names, cameras = (np.array([row[column] for row in rows]) for column in range(3))
+    model, fit = fit_buckets(histograms, names, cameras, seed, track)
     replace_private(out, model)
     return fit
 
@@ -86,7 +87,8 @@ def fit_buckets(
             f"fitting buckets needs {MIN_EYES} eyes with two or more usable images each, and there are "
             f"{repeated}. So small a site gains nothing from a refit"
         )
-    histograms, names, cameras, eyes = (each[counts[eyes] > 1] for each in (histograms, names, cameras, eyes))
+    kept = counts[eyes] > 1
+    histograms, names, cameras, eyes = histograms[kept], names[kept], cameras[kept], eyes[kept]
     people = [name[:-1] if name[-1] in "LRlr" else name for name in names]
     folds = np.unique(people, return_inverse=True)[1] % _FOLDS
     most = min(len(set(eyes[folds != fold])) for fold in range(_FOLDS)) // _MIN_EYES_PER_BUCKET
