@@ -3,6 +3,7 @@ import pytest
 from irisdoor.access import events as ev
 from irisdoor.access.policy import Denial
 from irisdoor.access.switch import Levels
+from irisdoor.access.throttle import Suspicion
 from tests.access.rig import Rig
 
 
@@ -31,7 +32,7 @@ def test_a_late_or_foreign_match_unlocks_nothing():
     rig = Rig()
     rig.press()
     first = rig.scan
-    rig.wait(10)
+    rig.wait(12)
     assert rig.log == [("denied", "reader-timeout")]
     rig.send(ev.Matched(first, "person-1", ("key",)))
     rig.press()
@@ -79,7 +80,7 @@ def test_the_light_is_allowed_only_during_a_scan():
     assert rig.door.scanner.lit_scan(rig.now_s) == rig.scan
     rig.send(ev.Guidance(rig.scan, "closer"))
     assert rig.door.signal == "closer"
-    rig.wait(6)
+    rig.wait(8)
     assert rig.door.scanner.lit_scan(rig.now_s) is None
 
 
@@ -255,3 +256,12 @@ def test_presses_with_no_iris_throttle_nobody_and_a_grant_resets_the_count():
         rig.admit()
     assert rig.log.count(("granted", "iris")) == 2
     assert ("denied", "throttled") not in rig.log
+
+
+def test_failing_liveness_makes_that_persons_next_check_longer_for_a_while():
+    suspicion, extra = Suspicion(), []
+    for now_s in range(4):
+        suspicion.fail("person-1", now_s)
+        extra.append(suspicion.extra_frames("person-1", now_s))
+    assert extra == [2, 4, 6, 6]
+    assert suspicion.extra_frames("person-2", 4) == suspicion.extra_frames("person-1", 4000) == 0

@@ -10,8 +10,9 @@ def test_with_no_home_and_nowhere_named_the_cache_goes_in_the_state_folder(tmp_p
     assert cache_folder(tmp_path) == tmp_path / "named"
 
 
-def test_wiping_takes_only_numba_files(tmp_path):
-    for name in ("a.nbi", "a.1.nbc", "notes.txt"):
-        (tmp_path / name).touch()
-    wipe_cache(tmp_path)
-    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+def test_wiping_takes_the_empty_files_first_and_only_those_of_numba(tmp_path):
+    for name, content in {"a.nbi": "", "a.1.nbc": "torn", "notes.txt": ""}.items():
+        (tmp_path / name).write_text(content)
+    for left in (["a.1.nbc", "notes.txt"], ["notes.txt"]):
+        wipe_cache(tmp_path)
+        assert sorted(path.name for path in tmp_path.iterdir()) == left

@@ -47,7 +47,7 @@ class Entry:
     def unmatched(self, event: Unmatched, now_s: float) -> None:
         if event.compared:  # pressing the button and walking off counts against nobody
             self._throttle.fail(now_s)
-        self._deny(event.reason, detail=event.detail)
+        self._deny(event.reason, event.person, event.detail)
 
     def matched(self, event: Matched, now_s: float) -> None:
         self._match, self._ruling_due_s = event, now_s + RULING_WAIT_S

@@ -34,6 +34,7 @@ class Unmatched(Message, frozen=True):
     reason: str
     detail: str = ""
     compared: bool = False
+    person: str = ""  # whose iris it was, if that matched but was not alive
 
 
 class Sampled(Message, frozen=True):

@@ -37,6 +37,10 @@ class Clerk:
         self._rulings = Worker("rulings", self._look_around, self._reading.close)
         self._chores = Worker("chores", self._do_chores, self._writing.close)
 
+    @property
+    def stalled(self) -> bool:
+        return self._rulings.stalled
+
     def consult(self, match: Matched) -> None:
         self._rulings.submit(lambda: self._post(self._rule(match)))
 

@@ -18,8 +18,13 @@ def cache_folder(state: Path) -> Path:
     return state / "cache"
 
 
-def wipe_cache(folder: Path) -> None:
-    """A power cut can leave a cache file empty, and numba then fails at every start."""
-    for path in folder.rglob("*.nb[ic]"):
-        with suppress(OSError):
+def wipe_cache(folder: Path, only_empty: bool = False) -> None:
+    """A power cut can leave a cache file empty, and numba then fails at every start.
+
+    Compiling is slow, so the empty files go first, and the rest only when there are none.
+    """
+    with suppress(OSError):
+        files = list(folder.rglob("*.nb[ic]"))
+        empty = [path for path in files if not path.stat().st_size]
+        for path in empty if empty or only_empty else files:
             path.unlink()

@@ -38,6 +38,10 @@ class Logbook:
         self._console = Worker("console")
         self._worker = Worker("logbook", self._catch_up, self._finish)
 
+    @property
+    def stalled(self) -> bool:
+        return self._worker.stalled
+
     def write(self, entry: Log) -> None:
         """Returns at once. An entry with a ticket is answered with Logged."""
         record = Record(*(printable(text) for text in astuple(entry.record)))

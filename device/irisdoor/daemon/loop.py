@@ -4,10 +4,10 @@ Only `turn` moves the relay, and it waits for nothing but its queue.
 """
 
 import fcntl
+import os
 import queue
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing, suppress
-from os import fsencode
 from pathlib import Path
 from typing import IO, Self
 
@@ -28,6 +28,7 @@ from irisdoor.daemon.wire import Light, Lit, Setup
 from irisdoor.errors import IrisDoorError
 from irisdoor.hardware.board import Board
 from irisdoor.hardware.signals import Signal
+from irisdoor.store.folder import open_private
 
 POLL_S = 0.005
 
@@ -56,11 +57,11 @@ class DoorLoop:
             self._clerk = parts.enter_context(closing(Clerk(config, state, self.clock, post)))
             opened = self._clerk.store_opened
             self._logbook = parts.enter_context(closing(Logbook(state, self.clock, post, opened)))
-            setup = Setup(config, fsencode(state), fsencode(scene_file) if scene_file else None)
+            setup = Setup(config, os.fsencode(state), os.fsencode(scene_file) if scene_file else None)
             self.reader = parts.enter_context(closing(ReaderLink(setup, post, opened)))
             self.controls = Controls(state, post, lambda: self._status)
             self._status = self._describe(self._started_s)
-            parts.enter_context(closing(SocketServer(state, self.controls)))
+            parts.enter_context(closing(SocketServer(state, self.controls, post)))
             self._parts = parts.pop_all()
         remarks = {"simulated": self._simulated, "liveness off": not config.reader.liveness}
         detail = ", ".join(remark for remark, applies in remarks.items() if applies)
@@ -86,6 +87,9 @@ class DoorLoop:
         now_s = self.clock.source.monotonic_s()
         actions = [] if event is None or isinstance(event, Light) else self.door.handle(event, now_s)
         actions += self.door.tick(Levels(**self.board.inputs.read()._asdict()), now_s)
+        stalled = self._logbook.stalled or self._clerk.stalled
+        if stalled != ("storage" in self.door.faults):
+            actions += self.door.handle(ev.Health("storage", "does not answer" if stalled else ""), now_s)
         self._set_outputs(now_s)
         if isinstance(event, Light):
             self.reader.send(self._light(event, now_s))
@@ -164,7 +168,10 @@ def _claim(state: Path) -> IO[bytes]:
     """Two doors on one state folder would fight over the socket, the spool and the pins."""
     with suppress(FileExistsError):
         state.mkdir(0o700, parents=True)
-    lock = (state / "door.lock").open("ab")
+    path = state / "door.lock"
+    if not path.exists():
+        os.close(open_private(path))
+    lock = path.open("rb")  # so that a card gone read-only still has an exit button
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:

@@ -6,6 +6,7 @@ from typing import NoReturn
 
 from irisdoor.access.events import Health, Message, ReaderState, Sampled, Scan, Unmatched
 from irisdoor.access.records import printable
+from irisdoor.access.throttle import Suspicion
 from irisdoor.config import Config
 from irisdoor.daemon.burst import Burst
 from irisdoor.daemon.capture import Capture
@@ -28,6 +29,7 @@ class Reader:
         self._camera = camera
         self._config = config
         self._feed = GalleryFeed(state, config.reader.false_accept_rate)
+        self._suspicion = Suspicion()
         self._ready = False
         self._ready_by_s = time.monotonic() + _MAX_START_DELAY_S
         self._problem: str | None = None
@@ -56,7 +58,7 @@ class Reader:
     def _answer(self, scan: Scan, behind: bool) -> Message:
         burst = Burst(scan.scan, self._camera, self._door, self._config)
         if scan.enrol is None:
-            answer = identify(burst, self._feed, self._config.reader)
+            answer = identify(burst, self._feed, self._config.reader, self._suspicion, time.monotonic())
             if behind and isinstance(answer, Unmatched) and answer.reason == "no-match":
                 return Unmatched(scan.scan, "gallery-loading", compared=True)
             return answer

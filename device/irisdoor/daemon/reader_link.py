@@ -12,7 +12,7 @@ from pathlib import Path
 
 import msgspec
 
-from irisdoor.access.events import Event, Health, Message, ReaderState
+from irisdoor.access.events import Event, Health, Matched, Message, ReaderState, Unmatched
 from irisdoor.daemon.kernel_cache import cache_folder, wipe_cache
 from irisdoor.daemon.wire import CameraOpen, Failed, FromReader, Light, Setup, Wire
 
@@ -95,8 +95,8 @@ class ReaderLink:
             process.wait(1.0)
         if failure is None and process.returncode == -signal.SIGKILL:
             return Failed("reader", "was killed")
-        if self._loading and (failure is None or failure.part == "reader"):
-            wipe_cache(cache)
+        if failure is None or failure.part == "reader":
+            wipe_cache(cache, only_empty=not self._loading)
         return failure or Failed("reader", f"ended unexpectedly with status {process.returncode}")
 
     def _listen(self, wire: Wire[FromReader]) -> Failed | None:
@@ -119,7 +119,9 @@ class ReaderLink:
                     self._loading, silence_s = False, self._setup.config.camera.timeout_s + SILENCE_S
                     for part in _PARTS:
                         self._post(Health(part))
-                if isinstance(message, ReaderState) and message.ready:
+                if isinstance(
+                    message, Matched | Unmatched
+                ):  # it has done a whole job, so it is no crash loop
                     self._pause_s = _FIRST_PAUSE_S
                 self._post(message)
         except msgspec.DecodeError as error:

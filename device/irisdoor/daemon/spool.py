@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from irisdoor.access.records import DatedRecord
 from irisdoor.errors import IrisDoorError
-from irisdoor.store.folder import derived_key, flush
+from irisdoor.store.folder import derived_key, flush, open_private
 
 SPOOL_FILE = "audit.spool"
 SPOOL_BYTES = 1 << 20
@@ -33,7 +33,8 @@ class Spool:
 
     def __init__(self, state: Path) -> None:
         self._state = state
-        self._file = os.open(state / SPOOL_FILE, os.O_RDWR | os.O_CREAT, 0o600)
+        os.close(open_private(state / SPOOL_FILE))
+        self._file = os.open(state / SPOOL_FILE, os.O_RDWR)
         try:
             size = os.fstat(self._file).st_size
             if size < SPOOL_BYTES:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 Job = Callable[[], None]
 
 _MAX_WAITING = 1000
+_STALLED_S = 10.0
 _log = logging.getLogger("irisdoor")
 
 
@@ -18,9 +19,14 @@ class Worker:
     def __init__(self, name: str, routine: Job = lambda: None, finish: Job = lambda: None) -> None:
         self._routine = routine
         self._finish = finish
+        self._job_began_s = time.monotonic()
         self._jobs: queue.SimpleQueue[Job | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._work, name=name, daemon=True)
         self._thread.start()
+
+    @property
+    def stalled(self) -> bool:
+        return time.monotonic() - self._job_began_s > _STALLED_S
 
     def submit(self, job: Job) -> bool:
         """False if the worker is so far behind that the job was dropped."""
@@ -49,6 +55,7 @@ class Worker:
                 return
 
     def _run(self, job: Job) -> None:
+        self._job_began_s = time.monotonic()
         try:
             job()
         except Exception:  # the door times out whatever waited on this job, and later jobs must still run

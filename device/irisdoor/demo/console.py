@@ -117,7 +117,7 @@ class Console:
                     raise IrisDoorError(f"{printable(path)} does not exist")
                 self._present(Scene(kind="replay", paths=(os.fsencode(path),)))
             case ["camera", "stalled" | "hung" | "unplugged" | "ok" as kind]:
-                write_scene(self._scene_file, NOBODY if kind == "ok" else Scene(kind=cast(SceneKind, kind)))
+                write_scene(self._scene_file, NOBODY if kind == "ok" else Scene(kind=kind))
             case ["clock", "jump"]:
                 self._time.error_s += 3600
             case ["clock", "ok"]:

@@ -1,0 +1,80 @@
+"""`irisdoor run` as a real process."""
+
+import signal
+import socket
+import subprocess
+
+import pytest
+
+from irisdoor.benchmarks.door_process import COMMAND, DoorProcess
+from irisdoor.benchmarks.faults import FAULTS, breakable_door, inject
+from irisdoor.benchmarks.kills import run_kills
+from irisdoor.benchmarks.soak import run_soak
+from irisdoor.store.store import Store
+
+
+@pytest.fixture(scope="module")
+def door():
+    with breakable_door() as door:
+        yield door
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_is_reported_the_exit_works_and_the_door_recovers(door, name):
+    assert inject(door, name).reported_as.startswith(FAULTS[name][1])
+
+
+def test_kills_lose_nothing_acknowledged():
+    counts = run_kills(6, seed=1)
+    assert sum(count for where, count in counts.items() if "acknowledgement" in where) == 6
+
+
+def test_a_short_soak():
+    last = run_soak(100)[-1]
+    assert 20 < last["unlocks"] < last["attempts"] == 100
+
+
+def test_stopping_locks_and_a_restart_keeps_a_lockdown_but_not_a_hold(tmp_path):
+    state = tmp_path / "state"
+    with DoorProcess(state) as door:
+        door.await_loop()
+        door.control.hold_open("admin-1", True)
+        door.process.send_signal(signal.SIGTERM)
+        assert door.process.wait(30) == 0
+    assert [edge.unlocked for edge in door.edges] == [True, False]
+    for mode in ("normal", "lockdown"):
+        with DoorProcess(state) as door:
+            door.await_loop()
+            assert (door.status.mode, door.status.unlocked) == (mode, False)
+            door.control.lockdown("admin-1", True)
+        assert door.edges == []
+    with Store(state) as store:
+        assert len(store.audit.entries(event="stopped")) == 1
+
+
+def test_systemd_hears_ready_and_then_the_watchdog(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("n")
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(str(folder / "notify"))
+        systemd.settimeout(60)
+        environment = {"NOTIFY_SOCKET": str(folder / "notify"), "WATCHDOG_USEC": "100000"}
+        with DoorProcess(folder / "state", environment=environment):
+            assert [systemd.recv(99) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
+
+
+def run(*arguments):
+    return subprocess.run([*COMMAND, "run", *arguments], capture_output=True, text=True, timeout=60)
+
+
+def test_a_second_door_on_one_folder_is_refused(door):
+    assert "already running" in run("--simulate", "--state", door.state).stderr
+    assert door.status.simulated
+
+
+def test_without_gpio_it_fails_rather_than_simulates(tmp_path, monkeypatch):
+    (tmp_path / "door.toml").touch()
+    (tmp_path / "lgpio.py").write_text("raise ImportError('none here')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("GPIOZERO_PIN_FACTORY", "mock")
+    result = run("--config", tmp_path / "door.toml", "--state", tmp_path / "state")
+    assert (result.returncode, "cannot load lgpio" in result.stderr) == (1, True)

@@ -1,0 +1,93 @@
+"""What the door makes of the store that it finds."""
+
+import pytest
+
+from irisdoor.config import Config, PrivacySettings
+from irisdoor.daemon.gallery_feed import GalleryFeed
+from irisdoor.demo.simulated_door import SimulatedDoor, SimulatedTime
+from irisdoor.recognition.enrolment import encoder_id
+from irisdoor.recognition.pipeline import analyse
+from irisdoor.simulation.cameras import LiveCamera
+from irisdoor.simulation.door_scene import Scene
+from irisdoor.store.store import Store
+
+START_S, DAY_S = 1.8e9, 86_400
+
+
+def enrol_with_old_encoder(store, number, strip=None):
+    strip = strip or analyse(LiveCamera(number, lambda: 0, both_eyes=False).capture()).strip.to_bytes()
+    person = f"person-{number}"
+    store.people.add("admin-1", person, person)
+    store.people.consent("admin-1", person)
+    store.people.enrol(person, [([strip], b"a reference of another shape")], "previous", "admin-1", START_S)
+
+
+@pytest.fixture
+def state(tmp_path):
+    with Store(tmp_path) as store:
+        for number in (1, 2):
+            enrol_with_old_encoder(store, number)
+    return tmp_path
+
+
+def caught_up(feed):
+    while feed.advance():
+        pass
+    return sorted(feed.owners.values())
+
+
+def test_a_store_written_with_a_previous_encoder_admits_the_same_people(state):
+    with SimulatedDoor(state, clock=SimulatedTime(START_S)) as door:
+        admitted = [door.attempt(Scene(person=number, visit=1)) for number in (1, 2, 3)]
+        assert [(it.unlocked, it.person) for it in admitted] == [
+            (True, "person-1"),
+            (True, "person-2"),
+            (False, ""),
+        ]
+        assert {eye.encoder_id for eye in door.store.eyes.since(0)} == {encoder_id()}
+
+
+def test_the_gallery_follows_the_store_and_one_bad_eye_keeps_nobody_else_out(state):
+    feed = GalleryFeed(state, 1e-6)
+    assert caught_up(feed) == ["person-1", "person-2"]
+    with Store(state) as store:
+        store.people.erase("admin-1", "person-1")
+        enrol_with_old_encoder(store, 3, strip=b"damaged")
+        enrol_with_old_encoder(store, 4)
+        assert caught_up(feed) == ["person-2", "person-4"]
+        assert (len(feed.gallery), feed.problem[:15]) == (2, "1 enrolled eyes")
+        store.people.erase("admin-1", "person-3")
+        caught_up(feed)
+        assert not feed.problem
+
+
+def test_unused_eyes_are_purged_but_never_on_an_untrusted_clock(state):
+    clock = SimulatedTime(START_S)
+    with SimulatedDoor(state, Config(privacy=PrivacySettings(purge_unused_days=30)), clock) as door:
+        door.wait(20 * DAY_S)
+        assert door.attempt(Scene(person=1, visit=1)).unlocked
+        clock.is_synchronised = False
+        clock.epoch_s += 1000 * DAY_S
+        door.wait(20 * DAY_S)
+        door.until(lambda: "clock" in door.status.faults)
+        assert door.enrol("person-3", Scene(person=3)).state == "enrolled"  # on the thread that purges
+        assert door.store.eyes.count() == 3
+        clock.epoch_s -= 1000 * DAY_S
+        door.until(lambda: door.store.eyes.count() < 3)
+        assert {eye.person for eye in door.store.eyes.since(0)} == {"person-1", "person-3"}
+
+
+def test_a_damaged_store_is_reported_and_left_alone_while_the_exit_works(state):
+    sound = (state / "people.db").read_bytes()
+    (state / "people.db").write_bytes(b"junk" * 2048)
+    with SimulatedDoor(state, clock=SimulatedTime(START_S)) as door:
+        door.until(lambda: "store" in door.status.faults)
+        door.press("exit_button")
+        door.until(lambda: door.wiring.unlocked)
+        assert (state / "people.db").read_bytes() == b"junk" * 2048
+        (state / "mended").write_bytes(sound)
+        (state / "mended").replace(state / "people.db")
+        door.wait(10)
+        door.until(lambda: door.status.reader_ready and not door.status.faults)
+        assert door.attempt(Scene(person=1, visit=1)).unlocked
+        assert len(door.store.audit.entries(event="exit")) == 1
