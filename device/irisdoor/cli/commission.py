@@ -1,0 +1,97 @@
+"""`irisdoor commission`."""
+
+import os
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from irisdoor.admin.door_socket import DoorClient, DoorNotRunning
+from irisdoor.admin.session import result_type
+from irisdoor.cli.doctor import print_finding
+from irisdoor.config import DEFAULT_CONFIG, DEFAULT_STATE, Config, load_config
+from irisdoor.errors import IrisDoorError
+from irisdoor.hardware.board import Board
+from irisdoor.store.store import PEOPLE_FILE, Store
+
+STEPS = ("wiring", "lock", "focus", "liveness")
+
+
+class _TerminalInstaller:
+    def tell(self, text: str) -> None:
+        click.echo(text)
+
+    def agrees(self, question: str) -> bool:
+        return click.confirm(question, default=None)
+
+    def noticed(self, question: str, part: str, expected: bool = True) -> bool:
+        return self.agrees(question)
+
+    def request(self, text: str, part: str, active: bool) -> None:
+        self.tell(text)
+
+
+@click.command()
+@click.option("--config", "config_path", type=click.Path(path_type=Path), help=f"[default: {DEFAULT_CONFIG}]")
+@click.option("--state", type=click.Path(path_type=Path), default=DEFAULT_STATE, show_default=True)
+@click.option(
+    "--step", "steps", type=click.Choice(STEPS), multiple=True, default=STEPS, help="Only this step."
+)
+@click.option("--cycles", type=click.IntRange(1, 1000), default=100, show_default=True, help="Of the lock.")
+@click.option(
+    "--preview",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="irisdoor-preview.png",
+    show_default=True,
+    help="Where to write the picture.",
+)
+@click.option("--simulate", is_flag=True, help="Rehearse on mock pins and a rendered face.")
+def commission(
+    config_path: Path | None, state: Path, steps: tuple[str, ...], cycles: int, preview: Path, simulate: bool
+) -> None:
+    """Walk through the wiring, the lock, focus and exposure, and liveness. Exits with 1 on any fault.
+
+    Stop the door first: sudo systemctl stop irisdoor
+    """
+    from irisdoor.deployment.commission import walk_through
+    from irisdoor.deployment.rehearsal import simulated_rig
+    from irisdoor.deployment.rig import Rig
+    from irisdoor.hardware.pi_camera import PiCamera
+
+    config = Config() if simulate and not config_path else load_config(config_path or DEFAULT_CONFIG)
+    if "focus" in steps and not os.access(preview.parent, os.W_OK):
+        raise IrisDoorError(f"cannot write {preview}: name another place with --preview")
+    if not simulate:
+        _refuse_running_door(state)
+    # A dropped SSH session must still lock the door on its way out.
+    for ending in (signal.SIGHUP, signal.SIGTERM, signal.SIGQUIT, signal.SIGTSTP):
+        signal.signal(ending, lambda number, frame: sys.exit(128 + number))
+    faults = 0
+    with Board(config.pins, config.infrared, "mock" if simulate else "lgpio") as board:
+        if simulate:
+            click.echo("Simulated: mock pins, a rendered face, and an installer who answers for you.")
+            rig = simulated_rig(config, board, click.echo)
+        else:
+            _log(state, steps)
+            rig = Rig(config, board, lambda: PiCamera(config.camera), _TerminalInstaller())
+        for finding in walk_through(rig, steps, cycles, preview):
+            print_finding(finding)
+            faults += finding.status == "fault"
+    if not simulate:
+        click.echo("Start the door again with: sudo systemctl start irisdoor")
+    sys.exit(int(faults > 0))
+
+
+def _refuse_running_door(state: Path) -> None:
+    with suppress(DoorNotRunning):
+        DoorClient(state).status()
+        raise IrisDoorError("the door is running, and holds the pins: `sudo systemctl stop irisdoor` first")
+
+
+def _log(state: Path, steps: tuple[str, ...]) -> None:
+    """The lock step works the relay, and the audit log must account for that."""
+    if (state / PEOPLE_FILE).exists():
+        with Store(state, create=False) as store:
+            store.log(result_type(), "commission", ", ".join(steps))

@@ -1,0 +1,36 @@
+"""Walk an installer through a new door, step by step."""
+
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from pathlib import Path
+
+from irisdoor.deployment.findings import Finding, fault_from, warning
+from irisdoor.deployment.optics_steps import check_focus, check_liveness
+from irisdoor.deployment.rig import Rig
+from irisdoor.deployment.wiring_steps import check_lock, check_wiring
+from irisdoor.hardware.errors import CameraError
+from irisdoor.recognition.pipeline import warm_up
+
+
+def walk_through(rig: Rig, steps: Collection[str], cycles: int, preview: Path) -> Iterator[Finding]:
+    if "wiring" in steps:
+        yield from check_wiring(rig)
+    if "lock" in steps:
+        yield from check_lock(rig, cycles)
+    if "focus" not in steps and "liveness" not in steps:
+        return
+    rig.installer.tell("Loading the models. The first time takes a few minutes on a Pi.")
+    warm_up()
+    question = "The next step lights the IR banks. Are you looking into the lens from the working distance?"
+    if not rig.installer.agrees(question):
+        yield warning("image", "not tested", "Run `irisdoor commission --step focus --step liveness`.")
+        return
+    rig.installer.tell("Hold still.")
+    try:
+        with closing(rig.open_camera()) as camera:
+            if "focus" in steps:
+                yield from check_focus(rig, camera, preview)
+            if "liveness" in steps:
+                yield from check_liveness(rig, camera)
+    except CameraError as error:
+        yield fault_from("camera", error, "Run `irisdoor doctor`.")

@@ -1,0 +1,137 @@
+"""Commissioning: light, exposure, focus and liveness, with the installer's own eye."""
+
+import secrets
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from irisdoor.arrays import Pixels
+from irisdoor.deployment.findings import Finding, fault, ok, warning
+from irisdoor.deployment.preview import write_preview
+from irisdoor.deployment.rig import AdjustableCamera, Rig
+from irisdoor.errors import UnusableImage
+from irisdoor.recognition.pipeline import analyse, find_eyes
+from irisdoor.vision.liveness import Observation, Verdict, bank_sequence, judge, observe
+from irisdoor.vision.quality import check
+
+# Bright skin sits here, which leaves the glints room above it.
+_TARGET_GREY = 175
+_EXPOSURES_US = (100, 20_000)  # beyond this a moving eye smears
+_MAX_AMBIENT_SHARE = 0.7
+_SWEEP_DIOPTRES = np.linspace(-2, 2, 21)
+_LIVENESS_REMEDIES = {
+    Verdict.UNDECIDED: "Look into the lens from the working distance, and run the focus step first.",
+    Verdict.NO_GLINT: "Check that both banks light, and that each is aimed at the eyes.",
+    Verdict.STILL_GLINT: "Mount the banks further apart, one on each side of the lens.",
+    Verdict.WRONG_GLINT: "Mount the banks level with each other, keep your gaze on the lens, and shade it.",
+}
+
+
+def check_focus(rig: Rig, camera: AdjustableCamera, preview: Path) -> Iterator[Finding]:
+    """Leaves the camera at the best exposure and focus, and says what to put in door.toml."""
+    settings = rig.config.camera
+    exposure_us = _find_exposure(rig, camera)
+    dark, *lit = (_skin_grey(rig.frame(camera, bank)) for bank in (None, 0, 1))
+    for part, grey in zip(("infrared_left", "infrared_right"), lit, strict=True):
+        if dark > _MAX_AMBIENT_SHARE * grey:
+            remedy = "Check the bank's wiring. If it does light, shade the reader and fit the IR-pass filter."
+            yield fault(part, f"adds little light: grey {dark:.0f} without it, {grey:.0f} with it", remedy)
+        else:
+            yield ok(part, f"raises the grey level from {dark:.0f} to {grey:.0f}")
+    if abs(lit[0] / _TARGET_GREY - 1) > 0.25:
+        remedy = f"{'Raise' if lit[0] < _TARGET_GREY else 'Lower'} [camera] gain."
+        yield fault("exposure", f"grey {lit[0]:.0f} at {exposure_us} us; the aim is {_TARGET_GREY}", remedy)
+    else:
+        yield _setting("exposure", "exposure_us", settings.exposure_us, exposure_us, 0.25 * exposure_us)
+
+    dioptres, frame = _find_focus(rig, camera)
+    write_preview(preview, frame, find_eyes(frame))
+    rig.installer.tell(f"The sharpest frame is in {preview}. It shows your eyes: delete it once seen.")
+    yield _judge_frame(rig, frame)
+    if dioptres is not None:
+        yield _setting("focus", "focus_dioptres", settings.focus_dioptres, dioptres, 0.21)
+
+
+def check_liveness(rig: Rig, camera: AdjustableCamera) -> Iterator[Finding]:
+    frames = rig.config.reader.liveness_frames
+    seen: list[Observation] = []
+    verdict = Verdict.UNDECIDED
+    for bank in bank_sequence(secrets.token_bytes(6)):
+        frame = rig.frame(camera, bank)
+        for eye in find_eyes(frame)[:1]:
+            try:
+                sample = analyse(frame, eye)
+                check(sample.quality, rig.config.attempt_limits)
+            except UnusableImage:
+                continue
+            limbus = sample.boundaries.limbus
+            seen.append(observe(frame, bank, limbus.x_px, limbus.y_px, limbus.radius_px))
+        if (verdict := judge(seen, frames)) != Verdict.UNDECIDED:
+            break
+    if verdict == Verdict.LIVE:
+        yield ok("liveness", f"the glint followed the banks in {len(seen)} frames")
+    elif judge([replace(one, bank=1 - one.bank) for one in seen], frames) == Verdict.LIVE:
+        yield fault("liveness", "the banks are crossed", "Swap [pins] infrared_left and infrared_right.")
+    else:
+        yield fault("liveness", f"{verdict}, from {len(seen)} usable frames", _LIVENESS_REMEDIES[verdict])
+
+
+def _skin_grey(frame: Pixels) -> float:
+    height, width = frame.shape
+    return float(np.percentile(frame[height // 4 : -height // 4 : 4, width // 4 : -width // 4 : 4], 90))
+
+
+def _find_exposure(rig: Rig, camera: AdjustableCamera) -> int:
+    exposure_us = rig.config.camera.exposure_us
+    for _ in range(8):
+        grey = _skin_grey(rig.frame(camera, 0))
+        if abs(grey / _TARGET_GREY - 1) < 0.06:
+            break
+        # A burnt-out frame does not say by how much. The power undoes most of the picture's gamma.
+        factor = 0.5 if grey > 250 else min((_TARGET_GREY / max(grey, 1)) ** 1.4, 4)
+        exposure_us = int(np.clip(round(exposure_us * factor, -2), *_EXPOSURES_US))
+        camera.adjust(exposure_us=exposure_us)
+    return exposure_us
+
+
+def _find_focus(rig: Rig, camera: AdjustableCamera) -> tuple[float | None, Pixels]:
+    """The sharpest lens position and its frame. None if the lens has no motor, or no eye was seen."""
+    best: tuple[float, float | None, Pixels] = (0.0, None, rig.frame(camera, 0))
+    for offset in _SWEEP_DIOPTRES:
+        dioptres = round(float(np.clip(rig.config.camera.focus_dioptres + offset, 0, 15)), 1)
+        camera.adjust(focus_dioptres=dioptres)
+        frame = rig.frame(camera, 0)
+        sharpness = max((eye.sharpness for eye in find_eyes(frame)), default=0.0)
+        if not camera.has_motor_focus:
+            rig.installer.tell(f"Turn the focus ring for the highest sharpness: {sharpness:.0f}")
+            rig.sleep(1)
+            best = (sharpness, None, frame)
+        elif sharpness > best[0]:
+            best = (sharpness, dioptres, frame)
+    camera.adjust(focus_dioptres=best[1])
+    return best[1:]
+
+
+def _judge_frame(rig: Rig, frame: Pixels) -> Finding:
+    remedy = "See the preview. Check the distance and the lens, and run this step again."
+    problem = "no eye was found"
+    for eye in find_eyes(frame):
+        try:
+            quality = analyse(frame, eye).quality
+            check(quality, rig.config.enrolment_limits)
+        except UnusableImage as error:
+            problem = str(error)
+        else:
+            size = f"iris {2 * quality.iris_radius_px:.0f} px across"
+            return ok("image", f"fit to enrol: {size}, sharpness {quality.sharpness:.0f}")
+    return fault("image", problem, remedy)
+
+
+def _setting(check_name: str, key: str, current: float, best: float, tolerance: float) -> Finding:
+    if abs(best - current) <= tolerance:
+        return ok(check_name, f"{key} = {current:g} suits this camera")
+    return warning(
+        check_name, f"best at {best:g}, not {current:g}", f"In door.toml under [camera], set {key} = {best:g}"
+    )

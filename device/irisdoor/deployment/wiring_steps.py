@@ -1,0 +1,127 @@
+"""Commissioning: every wire in turn, then the lock under load."""
+
+from collections.abc import Iterator
+
+from irisdoor.deployment.findings import Finding, fault, ok, warning
+from irisdoor.deployment.host import POWER_REMEDY
+from irisdoor.deployment.rig import Rig
+from irisdoor.hardware.board import InputLevels
+from irisdoor.hardware.settings import INPUT_NAMES
+from irisdoor.hardware.signals import Signal
+
+_POLL_S = 0.005
+_INPUT_TIMEOUT_S = 60.0
+_UNLOCK_S, _RELOCK_S = 0.5, 1.0
+# The kernel looks for undervoltage every 2 s.
+_SENSOR_LAG_S = 2.5
+# What makes each input active, and what puts it back.
+_ACTIONS = {
+    "button": ("Press the button", "Let go"),
+    "enrol_button": ("Press the enrol button", "Let go"),
+    "exit_button": ("Press the exit button", "Let go"),
+    "door_contact": ("Open the door by its handle", "Shut it"),
+    "tamper": ("Open the enclosure", "Close it"),
+    "fire": ("Open the fire contact, at the interface and without raising an alarm", "Close it"),
+}
+_SIGNAL_TESTS = {
+    "green_light": (Signal.GRANTED, "Did the green light come on?"),
+    "red_light": (Signal.REFUSED, "Did the red light come on?"),
+    "buzzer": (Signal.ENROLLED, "Did the buzzer sound?"),
+}
+
+
+def check_wiring(rig: Rig) -> Iterator[Finding]:
+    for part, pin in rig.config.pins.fitted(tuple(_SIGNAL_TESTS)).items():
+        signal, question = _SIGNAL_TESTS[part]
+        rig.board.signals.show(signal, rig.now_s())
+        _wait(rig, 2.1)
+        if rig.installer.noticed(question, part):
+            yield ok(part, f"works on pin {pin}")
+        else:
+            yield fault(part, f"nothing on pin {pin}", "Check its wire and which way round it is.")
+    for part, pin in rig.config.pins.fitted(INPUT_NAMES).items():
+        yield _check_input(rig, part, pin)
+
+
+def check_lock(rig: Rig, cycles: int) -> Iterator[Finding]:
+    """A lock that shares the Pi's supply can reset it, and a coil without a diode can trip its inputs."""
+    installer = rig.installer
+    if not installer.agrees(f"The next step UNLOCKS the door, once and then {cycles} times. Go on?"):
+        yield warning("lock", "not tested", "Run `irisdoor commission --step lock`.")
+        return
+    if not installer.noticed("Is the door locked now?", "relay", expected=False):
+        yield fault(
+            "relay", "unlocked at rest", "Check the NO and NC contacts, then [pins] relay_active_high."
+        )
+        return
+    installer.tell("Try the door: it is unlocked for 3 s.")
+    _pulse(rig, 3.0)
+    if not installer.noticed("Did it unlock, and lock again?", "relay"):
+        yield fault(
+            "relay", "the lock did not follow", "Check [pins] relay, the relay's supply and the lock's."
+        )
+        return
+    yield ok("relay", "unlocks and relocks")
+
+    installer.tell(f"Cycling the lock {cycles} times. Touch nothing. If the Pi restarts: {POWER_REMEDY}")
+    disturbed: set[str] = set()
+    readings = []
+    for _ in range(cycles):
+        disturbed |= _pulse(rig, _UNLOCK_S)
+        readings.append(rig.undervoltage())
+        disturbed |= _wait(rig, _RELOCK_S)
+        readings.append(rig.undervoltage())
+    for _ in range(round(_SENSOR_LAG_S / _UNLOCK_S)):
+        _wait(rig, _UNLOCK_S)
+        readings.append(rig.undervoltage())
+    if any(readings):
+        yield fault("power", f"undervoltage in the course of {cycles} cycles of the lock", POWER_REMEDY)
+    elif None in readings:
+        yield warning(
+            "power", "there is no undervoltage sensor to read", "Measure the 5 V rail as the lock works."
+        )
+    else:
+        yield ok("power", f"no undervoltage in {cycles} cycles of the lock")
+    if disturbed:
+        remedy = "Put a diode across the lock's coil, and run its wires apart from the inputs'."
+        yield fault("inputs", "changed while the lock switched: " + ", ".join(sorted(disturbed)), remedy)
+
+
+def _check_input(rig: Rig, part: str, pin: int) -> Finding:
+    index = INPUT_NAMES.index(part)
+    remedy = (
+        f"Wire it between pin {pin} and ground: a button normally open, any other contact normally closed."
+    )
+    if rig.board.inputs.read()[index]:
+        return fault(part, "active before it was touched", remedy)
+    for text, active in zip(_ACTIONS[part], (True, False), strict=True):
+        rig.installer.request(text + ".", part, active)
+        deadline_s = rig.now_s() + _INPUT_TIMEOUT_S
+        while rig.board.inputs.read()[index] != active:
+            if rig.now_s() > deadline_s:
+                return fault(part, f"pin {pin} did not change in {_INPUT_TIMEOUT_S:g} s", remedy)
+            rig.sleep(_POLL_S)
+        _wait(rig, 0.1)  # past the contact's bounce
+    return ok(part, f"works on pin {pin}")
+
+
+def _pulse(rig: Rig, seconds: float) -> set[str]:
+    at_rest = rig.board.inputs.read()
+    try:
+        rig.board.relay.unlock()
+        return _wait(rig, seconds, at_rest)
+    finally:
+        rig.board.relay.lock()
+
+
+def _wait(rig: Rig, seconds: float, at_rest: InputLevels | None = None) -> set[str]:
+    """Keep the signals playing, and return the inputs that changed meanwhile."""
+    at_rest = at_rest or rig.board.inputs.read()
+    changed: set[str] = set()
+    deadline_s = rig.now_s() + seconds
+    while rig.now_s() < deadline_s:
+        levels = zip(INPUT_NAMES, at_rest, rig.board.inputs.read(), strict=True)
+        changed.update(name for name, before, now in levels if before != now)
+        rig.sleep(_POLL_S)
+        rig.board.tick(rig.now_s())
+    return changed
