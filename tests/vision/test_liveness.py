@@ -79,6 +79,12 @@ def test_swapped_banks_and_one_wrong_frame_fail():
         assert judge(glints(*true[:frame], -true[frame], *true[frame + 1 :])) == Verdict.WRONG_GLINT
 
 
+def test_a_frame_whose_glint_is_hidden_counts_neither_way():
+    seen = glints(*[0.26 * bank - 0.13 for bank in BANKS])
+    assert judge([drawn(), *seen[:7]]) == Verdict.UNDECIDED
+    assert judge([drawn(), *seen]) == Verdict.LIVE
+
+
 def test_too_few_frames_or_one_bank_decide_nothing():
     assert judge([]) == Verdict.UNDECIDED
     assert judge(glints(*[0.26 * bank for bank in BANKS])[:7]) == Verdict.UNDECIDED

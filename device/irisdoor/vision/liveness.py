@@ -17,7 +17,7 @@ import numpy as np
 from irisdoor.arrays import Array, Flags, Floats, Pixels
 
 # Glints are sought this far from the iris centre, which keeps out the wet lid margins.
-_REACH = 0.65
+_REACH = 0.5
 # The eye is resampled to this radius, so that one set of sizes serves every camera.
 _RADIUS_PX = 64
 # A glint is narrower than this; glare on spectacles or paper is wider.
@@ -86,14 +86,16 @@ def judge(observations: Sequence[Observation], frames: int = 8) -> Verdict:
     """Judge every observation of one eye, from the frames in which that eye matched, and no others.
 
     The glints alone spell out one order of banks, and it must be the true one. So whatever cannot see
-    the banks has one guess in 2 ** len(observations).
+    the banks has one guess in 2 ** frames.
     Any verdict but UNDECIDED is final: judging again with later frames would give a guesser more tries.
     """
+    if sum(not observation.spots for observation in observations) >= frames:
+        return Verdict.NO_GLINT
+    # A lid halfway through a blink hides the glint. Such a frame counts neither for nor against.
+    observations = [observation for observation in observations if observation.spots]
     banks = np.array([observation.bank for observation in observations])
     if len(banks) < frames or min(np.sum(banks == 0), np.sum(banks == 1)) < _MIN_FRAMES_PER_BANK:
         return Verdict.UNDECIDED
-    if not all(observation.spots for observation in observations):
-        return Verdict.NO_GLINT
     glints = [_moving_glint(observation, observations) for observation in observations]
     if not any(glints):
         return Verdict.STILL_GLINT
