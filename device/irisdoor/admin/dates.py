@@ -88,6 +88,10 @@ def _clock(text: str | None) -> time:
 def _with_month_name(text: str) -> datetime:
     from dateutil import parser
 
+    class ThisCentury(parser.parserinfo):
+        def convertyear(self, year: int, century_specified: bool = False) -> int:
+            return year + 2000 * (year < 100)
+
     def no_zone_names(name: str | None, offset_s: int | None) -> int | None:
         if name and offset_s is None:
             raise ValueError(name)
@@ -95,7 +99,7 @@ def _with_month_name(text: str) -> datetime:
 
     # dateutil fills what is missing from a default; with two defaults, a gap shows.
     one, other = (
-        parser.parse(text, default=default, dayfirst=True, tzinfos=no_zone_names)
+        parser.parse(text, ThisCentury(), default=default, dayfirst=True, tzinfos=no_zone_names)
         for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
     )
     if one != other:

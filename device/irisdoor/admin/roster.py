@@ -54,7 +54,8 @@ def read_roster(path: Path, encoding: str = "utf-8-sig", date_order: str | None 
         table = islice(_table(text, separator), header_row - 1, None)
         headings = next(table)[1]
         columns = _columns(headings, header_row)
-        cells = _cells(table, columns, len(headings))
+        width = max(index for index, heading in enumerate(headings, 1) if heading)
+        cells = _cells(table, columns, width)
         rows = _rows(cells, date_order)
     except RosterError as error:
         raise RosterError(f"nothing was imported from {path}:\n{error}") from None
@@ -144,7 +145,8 @@ def _cells(
             continue
         if any(row[width:]):
             raise RosterError(
-                f"row {number} has more cells than there are headings. Quote a cell that holds the separator"
+                f"row {number} has more cells than there are headings. "
+                "Quote a cell that holds the separator, or give the extra column a heading"
             )
         row += [""] * (width - len(row))
         named = {column: original_text(row[index]) for column, index in columns.items()}

@@ -144,10 +144,12 @@ class Inbox:
 
     def commit(self, admin: str, event: str) -> Tally:
         """Merge everything staged with what the store holds now, and log it as `event`."""
+        from concurrent.futures import ThreadPoolExecutor
+
         ledger, tally = self._ledger, Tally()
-        ledger.vault.flush(self._written)
         logged = 0
-        with ledger.change():
+        with ThreadPoolExecutor(1) as disk, ledger.change():
+            flushed = disk.submit(ledger.vault.flush, self._written)
             for incoming, references in self._staged():
                 old = ledger.get(key_of(incoming))
                 new = merge(old, incoming)
@@ -165,6 +167,7 @@ class Inbox:
                         person, rule = (new.id, "") if isinstance(new, Person) else ("", new.id)
                         ledger.log(admin, change, person, rule, reason=event)
             ledger.log(admin, event, detail=str(tally))
+            flushed.result()  # no record is committed before its eyes are on the disk
         if tally.eyes == len(self._written):
             self._written.clear()
         ledger.destroy_discarded()

@@ -14,11 +14,11 @@ KEY_FILE = "store.key"
 KEY_BYTES = 32
 
 
-def open_private(path: Path, flags: int = 0) -> int:
+def open_private(path: Path | str, flags: int = 0, owner: os.stat_result | None = None) -> int:
     """Open or create a file for writing that only the owner of its folder can read."""
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW | os.O_CLOEXEC | flags, 0o600)
     if os.geteuid() == 0:
-        owner = path.parent.stat()
+        owner = owner or Path(path).parent.stat()
         os.fchown(descriptor, owner.st_uid, owner.st_gid)
     return descriptor
 
@@ -43,7 +43,7 @@ def replace_private(path: Path, content: bytes) -> None:
     flush(path.parent)
 
 
-def flush(path: Path) -> None:
+def flush(path: Path | str) -> None:
     """Make a file's content, or a folder's list of names, survive a power cut."""
     descriptor = os.open(path, os.O_RDONLY)
     try:

@@ -51,6 +51,8 @@ class Ledger:
         """One transaction. Call `put` and `log` inside it."""
         database = self.database
         filed = self.audit().filed(self.journal)
+        # A large change touches index pages in random order, and each that spills is encrypted again.
+        database.run("PRAGMA cache_size = -16000")
         with database.transaction():
             self._outbox_number = max(filed, database.value("SELECT max(number) FROM outbox") or 0)
             self._eye_counter = before = database.setting("eye_counter")

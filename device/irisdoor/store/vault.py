@@ -5,11 +5,13 @@ them as they are, before it takes the write lock. A file whose key has left the 
 """
 
 import fcntl
+import io
 import os
 import re
 import secrets
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, suppress
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -51,7 +53,7 @@ class Vault:
 
     def write(self, key: str, sealed: bytes | memoryview) -> None:
         # Not truncated first: a key only ever names these same bytes, so a second writer does no harm.
-        with os.fdopen(open_private(self.folder / key), "wb") as file:
+        with os.fdopen(open_private(self._path(key), owner=self._owner), "wb") as file:
             file.write(sealed)
 
     def flush(self, keys: Collection[str]) -> None:
@@ -60,15 +62,16 @@ class Vault:
         elif keys:
             for key in keys:
                 with suppress(FileNotFoundError):
-                    flush(self.folder / key)
+                    flush(self._path(key))
             flush(self.folder)
 
     def has(self, key: str) -> bool:
-        return (self.folder / key).exists()
+        return os.access(self._path(key), os.F_OK)
 
     def read(self, key: str) -> bytes:
         try:
-            return (self.folder / key).read_bytes()
+            with io.FileIO(self._path(key)) as file:
+                return file.readall()
         except OSError as error:
             raise StoreError(f"cannot read {self.folder / key}: {error.strerror}") from error
 
@@ -88,3 +91,10 @@ class Vault:
             for path in self.folder.iterdir():
                 if path.name not in keys and re.fullmatch("[0-9a-f]{32}", path.name):
                     path.unlink(missing_ok=True)
+
+    @cached_property
+    def _owner(self) -> os.stat_result:
+        return self.folder.stat()
+
+    def _path(self, key: str) -> str:
+        return f"{self.folder}/{key}"  # a Path would cost as much as reading the file
