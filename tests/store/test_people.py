@@ -2,6 +2,7 @@
 
 import base64
 import random
+import re
 from datetime import date, datetime
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from irisdoor.access.policy import Holder
 from irisdoor.access.records import DatedRecord, Record
 from irisdoor.store.errors import Refused, StoreError
+from irisdoor.store.people import RosterRow
 from irisdoor.store.store import Store
 from tests.admin_support import ADMIN, DAY_S, NOW_S, decrypted, enrol
 
@@ -89,6 +91,19 @@ def test_erasure_leaves_nothing_even_for_someone_with_the_key(store):
             assert not any((store.state / "eyes" / seal.key).exists() for seal in seals)
     assert f"<reference {ids[-1]}>".encode() in left
     assert "Name of" not in str(store.audit.entries())
+
+
+def test_erasure_also_removes_the_copies_that_sqlite_left_when_it_moved_a_row(store):
+    rng = random.Random(0)
+    ids = [str(rng.randrange(10**9)) for _ in range(3000)]
+    for _ in range(2):
+        rows = [RosterRow(1, person, {"name": f"<{person}>" + "x" * rng.randrange(180)}) for person in ids]
+        store.people.import_rows(ADMIN, rows)
+    with store.ledger.change():
+        for person in map(store.people.get, ids[:1500]):
+            store.ledger.put(person, person.tombstone())
+    store.ledger.database.empty_log()
+    assert set(re.findall(r"<(\d{4,})>", decrypted(store.state).decode("latin-1"))) == set(ids[1500:])
 
 
 def test_an_erasure_that_a_reader_holds_up_says_so_and_can_be_finished(store):

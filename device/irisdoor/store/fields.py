@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 from typing import Any, TypedDict
 
+from irisdoor.access.settings import MAX_UNLOCK_S
 from irisdoor.store.errors import Refused
 
-MAX_UNLOCK_S = 60.0
 CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
 

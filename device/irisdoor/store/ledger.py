@@ -12,7 +12,7 @@ from irisdoor.access.records import DatedRecord, Record
 from irisdoor.store.audit import AuditLog
 from irisdoor.store.database import Database
 from irisdoor.store.errors import StoreError
-from irisdoor.store.records import Shared, decode, encode, eyes_of, key_for, key_of
+from irisdoor.store.records import Person, Shared, decode, encode, eyes_of, key_for, key_of
 from irisdoor.store.vault import Vault
 
 BUCKETS = 1024
@@ -32,6 +32,7 @@ class Ledger:
         self.journal = "store-" + database.setting("store_id")
         self._outbox_number = 0
         self._eye_counter = 0
+        self._erasing = False
 
     def get(self, key: str) -> Shared | None:
         body = self.database.value("SELECT body FROM records WHERE key = ?", key)
@@ -58,7 +59,10 @@ class Ledger:
             self._eye_counter = before = database.setting("eye_counter")
             # The newest row stays, as it holds the count.
             database.run("DELETE FROM outbox WHERE number < ?", filed)
+            self._erasing = False
             yield
+            if self._erasing:
+                self._rewrite_records()
             if self._eye_counter != before:
                 database.set_setting("eye_counter", self._eye_counter)
         # The change stands. If the log is out of reach now, its entries wait in the outbox.
@@ -73,6 +77,8 @@ class Ledger:
         bucket = zlib.crc32(key.encode()) % BUCKETS
         database.run("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?)", key, bucket, digest, body)
         before, after = eyes_of(old), eyes_of(new)
+        if isinstance(old, Person) and isinstance(new, Person) and not old.erased:
+            self._erasing |= new.erased or new.generation != old.generation or bool(before and not after)
         for seal in before:
             if seal not in after:
                 self._eye_counter += 1
@@ -122,3 +128,10 @@ class Ledger:
             )
         with database.transaction():
             database.run_many("DELETE FROM discarded_eyes WHERE key = ?", keys)
+
+    def _rewrite_records(self) -> None:
+        """SQLite zeroes a deleted row, but not the copies that it left behind when it moved between pages."""
+        self.database.run("CREATE TEMP TABLE kept AS SELECT * FROM records")
+        self.database.run("DELETE FROM records")
+        self.database.run("INSERT INTO records SELECT * FROM kept")
+        self.database.run("DROP TABLE kept")
