@@ -3,7 +3,7 @@ import pytest
 
 from irisdoor import Gallery, IrisDoorError, score_matrix
 from irisdoor.features.record import table
-from irisdoor.search.shelf import Shelf
+from irisdoor.search.packed_codes import PackedCodes
 from tests.eyes import again, template
 
 PEOPLE = range(8)
@@ -36,14 +36,13 @@ def test_a_match_has_the_fused_score(crowd):
 
 
 def test_a_search_ends_early_only_while_the_eye_has_no_twin(crowd, monkeypatch):
-    scanned, scan = [], Shelf.scan
-    monkeypatch.setattr(
-        Shelf, "scan", lambda shelf, probe: scanned.append(len(shelf.keys)) or scan(shelf, probe)
-    )
+    shortlists, shortlist = [], PackedCodes.shortlist
+    monkeypatch.setattr(PackedCodes, "shortlist", lambda *given: shortlists.append(1) or shortlist(*given))
 
     def visit(probe):
-        scanned.clear()
-        return crowd.identify(probe).key, sum(scanned) == len(crowd)
+        """The key found, and whether the search went to its end."""
+        shortlists.clear()
+        return crowd.identify(probe).key, bool(shortlists)
 
     assert [visit(template(1)) for _ in range(2)] == [("1", True), ("1", False)]
     crowd.add("twin", again(1))

@@ -47,7 +47,7 @@ def test_bad_arguments_are_named():
 def test_a_pooled_reference_beats_each_noisy_sample():
     samples = [template(1, seed=seed, tilt_deg=7.0 * seed - 7, noise_grey=14.0) for seed in range(3)]
     pooled = Template(samples[0].strip, make_reference([sample.strip for sample in samples]))
-    scores = score_matrix([again(1), again(2)], [pooled, *samples])
+    scores = score_matrix([template(1, seed=9), again(2)], [pooled, *samples])
     assert scores[0].argmax() == 0
     assert scores[1].max() < 4
 

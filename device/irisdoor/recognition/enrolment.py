@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from irisdoor.errors import IrisDoorError
-from irisdoor.features.codes import CODE_COLUMNS
+from irisdoor.features.codes import CODE_COLUMNS, detail
 from irisdoor.features.record import table
 from irisdoor.matching.hamming import best_shifts
 from irisdoor.recognition.encoder import encoder_id, record_of
@@ -17,6 +17,7 @@ __all__ = ["agreeing", "encoder_id", "make_reference"]
 
 # Two different eyes agree this well once in a hundred million times.
 _AGREEMENT_SCORE = 8.0
+_COLUMN_PX = COLUMNS // CODE_COLUMNS
 
 
 def make_reference(strips: Sequence[Strip]) -> bytes:
@@ -27,8 +28,15 @@ def make_reference(strips: Sequence[Strip]) -> bytes:
         return record_of(strips)
     records = table(record_of([strip]) for strip in strips)
     shifts = best_shifts(records[0], records)
-    turns_px = (shifts - int(np.median(shifts))) * (COLUMNS // CODE_COLUMNS)
-    return record_of([strip.turned(turn) for strip, turn in zip(strips, turns_px.tolist(), strict=True)])
+    turns_px = (shifts - int(np.median(shifts))) * _COLUMN_PX
+    turned = [strip.turned(turn) for strip, turn in zip(strips, turns_px.tolist(), strict=True)]
+    anchor = detail(turned[int(np.abs(turns_px).argmin())])[0]
+
+    def finely_turned(strip: Strip) -> Strip:
+        trials = (strip.turned(turn) for turn in range(-_COLUMN_PX // 2, _COLUMN_PX // 2 + 1))
+        return max(trials, key=lambda trial: float((detail(trial)[0] * anchor).sum()))
+
+    return record_of([finely_turned(strip) for strip in turned])
 
 
 def agreeing(templates: Sequence[Template]) -> list[int]:

@@ -7,7 +7,7 @@ from irisdoor.inference import models
 from irisdoor.recognition.encoder import fusion, record_of
 from irisdoor.recognition.images import as_grey
 from irisdoor.recognition.template import Template
-from irisdoor.search.short_code import TILE, WORDS, scan, short_probe
+from irisdoor.search.packed_codes import PackedCodes
 from irisdoor.vision.analysis import Analyser, Eye, Sample, compile_kernels
 from irisdoor.vision.strip import COLUMNS, ROWS, Strip
 
@@ -39,7 +39,11 @@ def warm_up() -> None:
     compile_kernels()
     probe = encode(Strip(np.zeros((ROWS, COLUMNS), np.uint8), np.ones((ROWS, COLUMNS), bool))).probe()
     fusion().scores(probe, np.array([probe.record]))
-    scan(np.zeros((1, WORDS, TILE), np.uint64), 1, short_probe(probe.record["learned"]))
+    code, packed = probe.record["learned"], PackedCodes()
+    packed.add([""], [0], code[:1])
+    scores = packed.blank_scores()
+    list(packed.scan(code, np.arange(1), scores))
+    packed.shortlist(code, scores, 1)
 
 
 def _analyser() -> Analyser:
