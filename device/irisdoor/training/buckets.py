@@ -53,7 +53,7 @@ def train_textons(folders: Sequence[Path], out: Path, seed: int, track: Track = 
     if sum(map(len, responses)) < 10 * TEXTONS:
         raise DatasetError(f"{len(responses)} usable images show too little iris to learn textons from")
     centres = KMeans(TEXTONS, n_init=1, max_iter=100, random_state=seed).fit(np.vstack(responses))
-    replace_private(out, Vocabulary(centres.cluster_centers_).to_bytes())
+    _save(out, Vocabulary(centres.cluster_centers_).to_bytes())
 
 
 def train_buckets(
@@ -68,7 +68,7 @@ def train_buckets(
     ]
     histograms, names, cameras = (np.array([row[column] for row in rows]) for column in range(3))
     model, fit = fit_buckets(histograms, names, cameras, seed, track)
-    replace_private(out, model)
+    _save(out, model)
     return fit
 
 
@@ -111,6 +111,12 @@ def fit_buckets(
     buckets = min(count for count, figures in tried.items() if figures.visited_percent <= good_enough)
     model = fit_bucket_svm(histograms, eyes, cameras, buckets, seed).to_onnx()
     return model, BucketFit(repeated, len(eyes), buckets, tried)
+
+
+def _save(path: Path, model: bytes) -> None:
+    """Whole or not at all, as a door may load it at any moment. It holds nobody's data, so is not private."""
+    replace_private(path, model)
+    path.chmod(0o644)
 
 
 def _listed(folders: Sequence[Path]) -> list[tuple[int, EyeImage]]:
