@@ -39,6 +39,11 @@ def test_a_roster_as_people_save_it_reads_like_a_clean_one(read, content):
     assert read(content) == EXPECTED
 
 
+def test_ids_formatted_as_decimals_are_the_same_people(read):
+    assert [person for person, _ in read("id,name\n100.0,A\n7.00,B\n")] == ["100", "7"]
+    assert [person for person, _ in read("id,name\n1.0,A\n1.1,B\n")] == ["1.0", "1.1"]
+
+
 def test_another_encoding_is_named_not_guessed(read):
     with pytest.raises(RosterError, match=r"row 2 is not utf-8.*--encoding cp1252"):
         read(CLEAN.encode("cp1252"))

@@ -115,6 +115,8 @@ def _lines(state: Path) -> list[str]:
         return (state / KEYS_FILE).read_text("utf-8", "surrogateescape").splitlines()
     except FileNotFoundError:
         return []
+    except PermissionError:
+        raise Refused(f"no permission to read {state / KEYS_FILE}: run this with sudo") from None
 
 
 def _write(state: Path, lines: list[str]) -> None:

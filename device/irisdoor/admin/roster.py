@@ -172,6 +172,9 @@ def _rows(cells: dict[int, dict[str, str]], date_order: str | None) -> list[Rost
         raise RosterError(f"row {number}: {column} {error}") from None
     rows, errors = [], []
     first_row: dict[str, int] = {}
+    if all(re.fullmatch(r"\d+[.,]0+", row["id"]) for row in cells.values()):  # ids formatted as decimals
+        for row in cells.values():
+            row["id"] = row["id"].rstrip("0")[:-1]
     for number, row in cells.items():
         try:
             person_id = clean_id(row.pop("id"))
@@ -197,7 +200,7 @@ def _value(column: str, cell: str, dates: dict[str, str]) -> Any:
         return split_labels([cell])
     if column == "unlock_s":
         try:
-            return float(cell.replace(",", ".")) if cell else None
+            return float(cell.replace(",", ".").removesuffix("s")) if cell else None
         except ValueError:
             raise Refused(f"unlock_s {cell!r} is not a number of seconds") from None
     return cell

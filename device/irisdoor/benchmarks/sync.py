@@ -121,7 +121,7 @@ def _one_change_s(source: Path, server: SshServer) -> float:
 
 def _door_meanwhile(source: Path, server: SshServer) -> dict[str, float]:
     """Someone enrolled keeps coming in, on the real daemon, before and during syncs into its store."""
-    figures = {}
+    figures: dict[str, float] = {}
     with (
         DoorProcess(server.state, f"[door]\nunlock_s = {_UNLOCK_S}\n") as door,
         ThreadPoolExecutor(1) as pool,

@@ -111,6 +111,7 @@ def exported(path: Path | None) -> Iterator[IO[str]]:
             with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
                 yield file
             Path(draft).replace(path)
+            note(f"Wrote {path}.")
         finally:
             Path(draft).unlink(missing_ok=True)
 
