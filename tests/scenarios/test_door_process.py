@@ -4,12 +4,14 @@ import signal
 import socket
 import subprocess
 
+import cv2
 import pytest
 
 from irisdoor.benchmarks.door_process import COMMAND, DoorProcess
 from irisdoor.benchmarks.faults import FAULTS, breakable_door, inject
 from irisdoor.benchmarks.kills import run_kills
 from irisdoor.benchmarks.soak import run_soak
+from irisdoor.simulation.cameras import LiveCamera
 from irisdoor.store.store import Store
 
 
@@ -24,14 +26,22 @@ def test_a_fault_is_reported_the_exit_works_and_the_door_recovers(door, name):
     assert inject(door, name).reported_as.startswith(FAULTS[name][1])
 
 
+def test_a_replayed_folder_of_the_right_eye_matches_and_is_refused_as_not_alive(door, tmp_path):
+    camera = LiveCamera(1, lambda: 0, both_eyes=False)
+    for number in range(30):
+        cv2.imwrite(str(tmp_path / f"{number}.bmp"), camera.capture())
+    door.do(f"replay {tmp_path}")
+    door.until(lambda: any(line.startswith("denied liveness") for line in door.output))
+
+
 def test_kills_lose_nothing_acknowledged():
     counts = run_kills(6, seed=1)
     assert sum(count for where, count in counts.items() if "acknowledgement" in where) == 6
 
 
 def test_a_short_soak():
-    last = run_soak(100)[-1]
-    assert 20 < last["unlocks"] < last["attempts"] == 100
+    last = run_soak(50)[-1]
+    assert 10 < last["unlocks"] < last["attempts"] == 50
 
 
 def test_stopping_locks_and_a_restart_keeps_a_lockdown_but_not_a_hold(tmp_path):

@@ -1,10 +1,14 @@
 """What the door makes of the store that it finds."""
 
+import threading
+
 import pytest
 
 from irisdoor.config import Config, PrivacySettings
+from irisdoor.daemon import worker
 from irisdoor.daemon.gallery_feed import GalleryFeed
 from irisdoor.demo.simulated_door import SimulatedDoor, SimulatedTime
+from irisdoor.inference import models
 from irisdoor.recognition.enrolment import encoder_id
 from irisdoor.recognition.pipeline import analyse
 from irisdoor.simulation.cameras import LiveCamera
@@ -61,6 +65,17 @@ def test_the_gallery_follows_the_store_and_one_bad_eye_keeps_nobody_else_out(sta
         assert not feed.problem
 
 
+def test_a_sites_bucket_model_is_taken_up_while_running_and_a_damaged_one_is_reported(state):
+    feed = GalleryFeed(state, 1e-6)
+    caught_up(feed)
+    first = feed.gallery
+    (state / "buckets.onnx").write_bytes(b"damaged")
+    assert (len(caught_up(feed)), "buckets.onnx" in feed.problem) == (2, True)
+    (state / "buckets.onnx").write_bytes(models().read("buckets.onnx"))
+    assert (len(caught_up(feed)), feed.problem, len(feed.gallery)) == (2, "", 2)
+    assert feed.gallery is not first
+
+
 def test_unused_eyes_are_purged_but_never_on_an_untrusted_clock(state):
     clock = SimulatedTime(START_S)
     with SimulatedDoor(state, Config(privacy=PrivacySettings(purge_unused_days=30)), clock) as door:
@@ -91,3 +106,23 @@ def test_a_damaged_store_is_reported_and_left_alone_while_the_exit_works(state):
         door.until(lambda: door.status.reader_ready and not door.status.faults)
         assert door.attempt(Scene(person=1, visit=1)).unlocked
         assert len(door.store.audit.entries(event="exit")) == 1
+
+
+def test_a_disk_that_hangs_is_reported_admits_nobody_and_lets_people_out(state, monkeypatch):
+    mended, file_records = threading.Event(), Store.file_records
+    with SimulatedDoor(state, clock=SimulatedTime(START_S)) as door:
+        door.await_ready()
+        monkeypatch.setattr(worker, "_STALLED_S", 1.5)
+        monkeypatch.setattr(Store, "file_records", lambda *given: mended.wait() and file_records(*given))
+        door.show(Scene(person=1, visit=1))
+        door.press()
+        door.until(lambda: "storage" in door.status.faults and door.loop.door._outbox.waiting)
+        door.wait(3)
+        assert door.unlocks == 0
+        door.press("exit_button")
+        door.wait(0.05)
+        assert door.unlocks == 1
+        mended.set()
+        door.until(lambda: door.store.audit.entries(event="exit"))
+        events = [entry.event for entry in door.store.audit.entries()]
+        assert (events.count("granted"), events.count("withdrawn"), door.unlocks) == (1, 1, 1)

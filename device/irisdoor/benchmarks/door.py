@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import cv2
+import numpy as np
 
 from irisdoor.access.settings import DoorSettings
 from irisdoor.benchmarks.door_process import DoorProcess, memory_mb
@@ -32,14 +32,14 @@ def measure_door(references: Sequence[bytes], attempts: int = 100) -> dict[str, 
     """Wall-clock figures for a door whose store holds these gallery records, two to a person.
 
     Frame to relay runs from the IR light coming on to the relay's pin, with liveness off so that one frame
-    decides. It includes reading a full-size frame with both eyes from a file, and the log's fsync.
+    decides. It includes copying a full-size frame with both eyes, and the log's fsync.
     Enrolment and the live attempt use the default settings, and include rendering their frames.
     """
     with tempfile.TemporaryDirectory() as name:
         state = Path(name) / "state"
         fill_store(state, references, encoder_id())
         figures = _default_door(state)
-        frames = [_write_frame(Path(name) / f"{visit}.bmp", visit) for visit in range(1, _VISITS + 1)]
+        frames = [_write_frame(Path(name) / f"{visit}.npy", visit) for visit in range(1, _VISITS + 1)]
         times_ms, reader_mb = _frame_to_relay(state, frames, attempts)
         return {
             "frame_to_relay_median_ms": statistics.median(times_ms),
@@ -83,7 +83,7 @@ def _write_frame(path: Path, visit: int) -> Scene:
     camera = CameraSettings()
     width, height = camera.width_px, camera.height_px
     whole: dict[str, Any] = {"width_px": width, "height_px": height, "x_px": width / 2, "y_px": height / 2}
-    cv2.imwrite(str(path), LiveCamera(_PERSON, lambda: 0, visit, **whole).capture())
+    np.save(path, LiveCamera(_PERSON, lambda: 0, visit, **whole).capture())
     return scene_of_files(path)
 
 

@@ -102,6 +102,7 @@ FAULTS: dict[str, tuple[Fault, str]] = {
     "vanished camera": (_camera("unplugged"), "camera"),
     "camera hung in its driver": (_camera("hung"), "reader"),
     "killed reader": (_reader(signal.SIGKILL), "reader"),
+    "illegal instruction in the reader": (_reader(signal.SIGILL), "reader"),
     "frozen reader": (_reader(signal.SIGSTOP), "reader"),
     "full disk": (_full_disk, "log"),
     "locked store": (_locked_store, "log"),

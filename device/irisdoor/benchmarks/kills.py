@@ -29,7 +29,7 @@ def run_kills(kills: int, seed: int = 0, track: Track = silently) -> dict[str, i
             run.prepare()
             for number in track(range(kills), "Killing"):
                 (run.kill_enrolment, run.kill_revocation, run.kill_unlock)[number % 3]()
-                run.check_store()
+            run.check_store()
         finally:
             run.door.kill()
     return {"kills": kills, **dict(sorted(run.counts.items()))}
@@ -74,6 +74,7 @@ class _Run:
             self._race("revocation", lambda: command.poll() is not None, earliest=0.5)  # past Python's start
             command.kill()
         _require(command.returncode <= 0, f"`people {verb}` failed")
+        self.check_store()
         if command.returncode == 0:
             (self._erased if verb == "erase" else self._suspended).add(person)
             refusals = self._logged("denied")

@@ -19,9 +19,9 @@ from irisdoor.vision.quality import check
 
 _RANDOM_BYTES = 32  # eight frames each
 # The finder's focus score is rough, so it drops only the frames that are well short of the limit.
-_ROUGH_SHARPNESS_SHARE = 0.6
-# Irises differ in size by about this much, so a smaller difference says nothing about distance.
-_RADIUS_TOLERANCE = 0.15
+_ROUGH_SHARPNESS_SHARE = 0.8
+# Irises differ in size and the finder's radius is rough, so a smaller difference says nothing of distance.
+_RADIUS_TOLERANCE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +47,13 @@ class Burst:
         self._banks = iter(bank_sequence(secrets.token_bytes(_RANDOM_BYTES)))
         self._hint: Hint = "look"
         self._refusal = ("no-eye", "no open eye was found")
-        self._saw_eye = False
+        self.refused_an_eye = False
 
     def frames(self) -> Iterator[Frame]:
         """Until the door puts the light out. A second call goes on where the first stopped."""
         for bank in self._banks:
             if ending := self._door.light(self.scan, bank):
-                if ending != "timeout" and not self._saw_eye:
+                if ending != "timeout" and not self.refused_an_eye:
                     self._refusal = (ending, "the light has been on for as long as [infrared] allows")
                 return
             try:
@@ -70,9 +70,9 @@ class Burst:
 
     def note(self, refusal: UnusableImage, of_an_eye: bool = True) -> None:
         """Keep the most telling reason: what was wrong with an eye, rather than that one frame had none."""
-        if of_an_eye or not self._saw_eye:
+        if of_an_eye or not self.refused_an_eye:
             self._refusal = (refusal.reason, printable(refusal.detail))
-        self._saw_eye = self._saw_eye or of_an_eye
+        self.refused_an_eye = self.refused_an_eye or of_an_eye
 
     def refusal(self) -> Unmatched:
         return Unmatched(self.scan, *self._refusal)

@@ -26,18 +26,11 @@ class Capture:
         self._pool: list[Sighting] = []
 
     def run(self, sampled: Callable[[], None]) -> Captured | Unmatched:
-        scan, wanted = self._burst.scan, self._config.enrolment.samples
         eyes = self._collect()
         if self._belongs_to_another(self._pool):
-            return Unmatched(scan, "already-enrolled", "this eye is enrolled under another name")
-        if len(self._pool) >= wanted and not eyes:
-            return Unmatched(
-                scan, "samples-disagree", f"no {wanted} of {len(self._pool)} samples are of one eye"
-            )
+            return Unmatched(self._burst.scan, "already-enrolled", "this eye is enrolled under another name")
         if not eyes:
-            enough_light = self._burst.refusal().reason == "no-eye" and self._pool
-            few = Unmatched(scan, "too-few-samples", f"{len(self._pool)} of {wanted} were good")
-            return few if enough_light else self._burst.refusal()
+            return self._why_no_eye()
         sampled()
         return self._try_out({str(number): eye for number, eye in enumerate(eyes)})
 
@@ -52,6 +45,14 @@ class Capture:
             if len(eyes) == in_view or (eyes and number >= _PATIENCE * self._config.enrolment.samples):
                 break
         return eyes
+
+    def _why_no_eye(self) -> Unmatched:
+        scan, good, wanted = self._burst.scan, len(self._pool), self._config.enrolment.samples
+        if good >= wanted:
+            return Unmatched(scan, "samples-disagree", f"no {wanted} of {good} samples are of one eye")
+        if good and not self._burst.refused_an_eye:
+            return Unmatched(scan, "too-few-samples", f"{good} of {wanted}")
+        return self._burst.refusal()
 
     def _good(self, sighting: Sighting) -> bool:
         try:

@@ -20,9 +20,11 @@ _SAVED_TOGETHER = 50
 
 class GalleryFeed:
     def __init__(self, state: Path, false_accept_rate: float) -> None:
-        buckets = state / BUCKETS_FILE
-        self.gallery = Gallery(false_accept_rate, buckets if buckets.exists() else None)
+        self.gallery = Gallery(false_accept_rate)
         self.owners: dict[str, str] = {}  # eye key: person
+        self._buckets_file = state / BUCKETS_FILE
+        self._buckets_written_ns: int | None = None
+        self._buckets_problem = ""
         self._encoder_id = encoder_id()
         self._kept = KeptStore(state, busy_timeout_s=0.05)
         self._store: Store | None = None
@@ -33,7 +35,7 @@ class GalleryFeed:
     @property
     def problem(self) -> str:
         if not self._unreadable:
-            return ""
+            return self._buckets_problem
         return (
             f"{len(self._unreadable)} enrolled eyes cannot be read: {next(iter(self._unreadable.values()))}"
         )
@@ -45,6 +47,7 @@ class GalleryFeed:
     def advance(self) -> bool:
         """Work for a moment, and say whether work remains."""
         until_s = time.monotonic() + _STRETCH_S
+        self._follow_buckets()
         with self._kept.use() as store:
             if store is not self._store:  # opened afresh, and perhaps not the same store
                 self._store, self._counter, self._work = store, -1, None
@@ -57,6 +60,20 @@ class GalleryFeed:
                     self._work = work
                     return True
             return store.eyes.counter() != self._counter
+
+    def _follow_buckets(self) -> None:
+        """Load the gallery afresh when the site refits its bucket model."""
+        path = self._buckets_file if self._buckets_file.exists() else None
+        written_ns = path.stat().st_mtime_ns if path else None
+        if written_ns == self._buckets_written_ns:
+            return
+        self._buckets_written_ns, self._buckets_problem = written_ns, ""
+        try:
+            self.gallery = Gallery(self.gallery.false_accept_rate, path)
+        except (IrisDoorError, OSError) as error:  # buckets only order the search, so it goes on without
+            self._buckets_problem = str(error)
+        else:
+            self.owners, self._store = {}, None
 
     def _catch_up(self, store: Store) -> Iterator[None]:
         counter = store.eyes.counter()

@@ -1,6 +1,7 @@
 """The start of the reader process. The camera opens before the models load, so a retry is cheap."""
 
 import os
+import resource
 import signal
 import socket
 import sys
@@ -19,6 +20,7 @@ def main(descriptor: int) -> None:
     # Ctrl-C and systemd signal the whole group. The door stops first, and then kills this process.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core dump would hold the gallery and the key
     wire: Wire[ToReader] = Wire(socket.socket(fileno=descriptor), ToReader)
     with suppress(EOFError, ConnectionError):  # the door has gone
         setup = wire.receive(None)
@@ -40,6 +42,8 @@ def _serve(door: DoorLink, setup: Setup) -> None:
         camera.capture()  # unlit and dropped unseen: it proves that frames arrive
     camera.rest()
     door.tell(CameraOpen())
+    # Where SciPy happens to be installed, numba loads its BLAS: memory and time that no kernel of ours needs.
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
 
     from irisdoor.daemon.reader import Reader
 

@@ -82,4 +82,6 @@ class _FileCamera(Camera):
     def capture(self) -> Pixels:
         if not self._paths:
             raise EndOfFrames("there are no more files")
-        return read_image(self._paths.pop(0))
+        path = self._paths.pop(0)
+        # A raw array costs one copy, as a camera's frame does, so a benchmark need not time a decoder.
+        return np.load(path) if path.suffix == ".npy" else read_image(path)
