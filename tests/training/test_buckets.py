@@ -15,7 +15,8 @@ def site(tmp_path_factory):
     return write_rendered_set(tmp_path_factory.mktemp("site"), eyes=MIN_EYES + 2, images=2)
 
 
-def test_a_refit_is_repeatable_and_a_gallery_gives_the_same_answers_with_it(site, tmp_path):
+def test_a_refit_is_repeatable_and_a_gallery_gives_the_same_answers_with_it(site, tmp_path, monkeypatch):
+    monkeypatch.setattr("irisdoor.training.buckets.BUCKET_COUNTS", (4, 8))
     fit = train_buckets([site], tmp_path / "buckets.onnx", seed=0)
     train_buckets([site], tmp_path / "again.onnx", seed=0)
     model = (tmp_path / "buckets.onnx").read_bytes()

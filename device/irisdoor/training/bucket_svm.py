@@ -17,6 +17,7 @@ from irisdoor.arrays import Array, Floats, Pixels
 _DIMENSIONS = 16
 _SHRINKAGE = 0.5
 _CAMERA_DISCOUNT = 10.0
+_CROWD = 4000
 _EXAMPLES = 1280
 _PENALTY = 20.0  # the paper's C
 _KERNEL_WIDTH = 0.25  # gamma, for inputs whose variances sum to one
@@ -76,16 +77,29 @@ def fit_bucket_svm(histograms: Pixels, eyes: Array, cameras: Array, buckets: int
     scaler = MinMaxScaler().fit(histograms)
     scaled = scaler.transform(histograms)
     projection = _steady_directions(scaled, eyes, cameras)
-    points = scaled @ projection
-    clusters = KMeans(buckets, n_init=3, random_state=seed).fit(points)
-
-    # An SVM keeps its examples. So it is taught on points drawn around the clusters, which are nobody's eye.
-    scatter = np.cov((points - clusters.cluster_centers_[clusters.labels_]).T)
-    noise = np.random.default_rng(seed).multivariate_normal(np.zeros(len(scatter)), scatter, _EXAMPLES)
-    examples = clusters.cluster_centers_[np.arange(_EXAMPLES) % buckets] + noise
+    rng = np.random.default_rng(seed)
+    crowd = _made_up_crowd(scaled @ projection, cameras, rng)
+    clusters = KMeans(buckets, n_init=1, random_state=seed).fit(crowd)
+    # Each bucket gets as many examples, scattered about its centre.
+    offsets = crowd - clusters.cluster_centers_[clusters.labels_]
+    examples = clusters.cluster_centers_[np.arange(_EXAMPLES) % buckets] + rng.choice(offsets, _EXAMPLES)
     machine = SVC(C=_PENALTY, gamma=_KERNEL_WIDTH / examples.var(axis=0).sum())
     return BucketSvm(
         scaler, projection, OneVsRestClassifier(machine).fit(examples, clusters.predict(examples))
+    )
+
+
+def _made_up_crowd(points: Floats, cameras: Array, rng: np.random.Generator) -> Floats:
+    """Points drawn from a normal distribution with each camera's mean and covariance.
+
+    Clusters of the images themselves would each hug a few known eyes, and suit new people less well. And an
+    SVM keeps its examples, which must be nobody's eye.
+    """
+    groups = [points[cameras == camera] for camera in np.unique(cameras)]
+    floor = 1e-3 * np.eye(points.shape[1])
+    share = -(-_CROWD // len(groups))
+    return np.vstack(
+        [rng.multivariate_normal(each.mean(axis=0), np.cov(each.T) + floor, share) for each in groups]
     )
 
 

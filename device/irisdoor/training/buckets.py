@@ -28,7 +28,6 @@ from irisdoor.vision.strip import Strip
 MIN_EYES = 24
 BUCKET_COUNTS = (4, 8, 16, 32, 64)
 _FOLDS = 3
-_MIN_EYES_PER_BUCKET = 2
 _WORTHWHILE_PERCENT = 0.5  # more buckets must save this much of the gallery
 _TEXTON_IMAGES = 400
 _PIXEL_STEP = 7
@@ -91,7 +90,6 @@ def fit_buckets(
     histograms, names, cameras, eyes = histograms[kept], names[kept], cameras[kept], eyes[kept]
     people = [name[:-1] if name[-1] in "LRlr" else name for name in names]
     folds = np.unique(people, return_inverse=True)[1] % _FOLDS
-    most = min(len(set(eyes[folds != fold])) for fold in range(_FOLDS)) // _MIN_EYES_PER_BUCKET
 
     def held_out(buckets: int, test: Flags) -> Iterator[tuple[float, float]]:
         svm = fit_bucket_svm(histograms[~test], eyes[~test], cameras[~test], buckets, seed)
@@ -102,7 +100,7 @@ def fit_buckets(
                 yield figures.same_bucket_percent, figures.visited_percent
 
     tried = {}
-    for buckets in track([count for count in BUCKET_COUNTS if count <= most], "Choosing the buckets"):
+    for buckets in track(BUCKET_COUNTS, "Choosing the buckets"):
         measured = [pair for fold in range(_FOLDS) for pair in held_out(buckets, folds == fold)]
         if not measured:
             raise DatasetError("fitting buckets needs several eyes in each folder")
