@@ -1,7 +1,6 @@
 """Stand-ins for picamera2 0.3.38 and libcamera, with the habits that catch callers out."""
 
 import sys
-import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -66,9 +65,7 @@ class FakeCamera:
             raise TimeoutError
         assert self.started
         assert self.unreleased < self.config["buffer_count"], "no buffer is left: this would never return"
-        stale = self.finished and not (flush and self.finished[0] < flush)
-        array, metadata = self.finished[1:] if stale else self._expose()
-        self.finished = (time.monotonic_ns(), array, metadata)
+        array, metadata = self.finished = self._expose() if flush or not self.finished else self.finished
         self.unreleased += 1
         return SimpleNamespace(
             make_array=lambda name: array, get_metadata=lambda: metadata, release=self._release
