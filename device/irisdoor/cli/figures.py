@@ -30,8 +30,10 @@ def print_table(table: Table) -> None:
     if not console.is_terminal:
         console.width = 200
     body = rich.table.Table(box=rich.box.MARKDOWN)
-    for index, name in enumerate(table.header):
-        body.add_column(name, justify="right" if index else "left", overflow="fold")
+    short_names = all(len(row[0]) < console.width / 3 for row in table.rows)
+    body.add_column(table.header[0], overflow="fold", no_wrap=short_names)
+    for name in table.header[1:]:
+        body.add_column(name, justify="right", overflow="fold")
     for row in table.rows:
         body.add_row(*map(printable, row))
     console.print(Text(table.title, "bold"), body)

@@ -24,7 +24,7 @@ _MIN_COVER = 0.85
 def local_variation_code(strip: Strip) -> Array:
     """(2, POSITIONS) uint32: the code, then its mask. A word holds one angle's 16 signals at two scales."""
     weight = strip.mask.astype(np.float32)
-    signals, cover = _bands(np.log(strip.pixels + np.float32(8)) * weight), _bands(weight)
+    signals, cover = _bands(np.log(strip.pixels.astype(np.float32) + 8) * weight), _bands(weight)
     codes, masks = [], []
     for scale_px in _SCALES_PX:
         seen = _smooth_around(cover, scale_px)
