@@ -42,7 +42,7 @@ class FakeLgpio:
     def gpio_claim_output(self, handle, gpio, level=0, lFlags=0):
         if self._claim(gpio, "output", lFlags):
             self.outputs.add(gpio)
-            self.driven[gpio].append(int(level))
+            self.drive(gpio, level)
 
     def gpio_free(self, handle, gpio):
         self.claims.pop(gpio, None)
@@ -52,12 +52,15 @@ class FakeLgpio:
 
     def gpio_write(self, handle, gpio, level):
         assert self.claims[gpio] == "output"
-        self.driven[gpio].append(int(level))
+        self.drive(gpio, level)
 
     def gpio_read(self, handle, gpio):
         if gpio in self.outputs:
             return self.driven[gpio][-1]
         return int(gpio not in self.grounded and self.pulls[gpio] == self.SET_PULL_UP)
+
+    def drive(self, gpio, level):
+        self.driven[gpio].append(int(level))
 
     def _claim(self, gpio, mode, flags):
         """Claiming a line again in the same direction changes nothing, not even its flags."""
