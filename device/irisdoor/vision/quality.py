@@ -115,7 +115,7 @@ def _texture(strip: Strip) -> float:
     squares = cells[:-1, :-1] + cells[:-1, 1:] + cells[1:, :-1] + cells[1:, 1:]
     furrows = _median_size(squares[:, :-6] - 2 * squares[:, 3:-3] + squares[:, 6:]) / 2
     noise = _median_size(np.diff(np.diff(cells, 2), axis=0)) / math.sqrt(2)
-    return furrows / (min(noise, _MAX_NOISE_SHARE * _median_size(cells)) + 0.3)
+    return furrows / (min(noise, _MAX_NOISE_SHARE * _median_size(cells)) + 0.2)
 
 
 def _median_size(values: Array) -> float:

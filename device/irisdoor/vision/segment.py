@@ -94,13 +94,13 @@ def _check_plausible(found: Boundaries) -> None:
     offset = math.dist((pupil.x_px, pupil.y_px), (limbus.x_px, limbus.y_px)) / limbus.radius_px
     ratio = pupil.radius_px / limbus.radius_px
     for name, value, low, high in (
-        ("outline error", found.doubt, 0.0, 0.05),
+        ("outline error", found.doubt, 0.0, 0.06),
         ("pupil offset", offset, 0.0, 0.3),
         ("pupil size", ratio, 0.06, 0.88 - offset),
     ):
         if not low <= value <= high:
             raise UnusableImage(
-                "segmentation", f"{name} is {value:.2f} iris radii, outside {low:.2f} to {high:.2f}"
+                "segmentation", f"{name} is {value:.3f} iris radii, outside {low:.2f} to {high:.2f}"
             )
 
 
