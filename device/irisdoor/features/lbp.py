@@ -36,8 +36,8 @@ IMPROVED = GraphRecipe(smoothing_px=2.0, masked=True, shifts_px=tuple(range(-24,
 
 def _uniform_labels() -> Pixels:
     """Patterns with at most two changes round the circle get a bin each; the rest share the last."""
-    patterns = np.arange(256, dtype=np.uint8)
-    changes = np.unpackbits((patterns ^ ((patterns >> 1) | (patterns << 7)))[:, None], axis=1).sum(axis=1)
+    flags = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
+    changes = (flags != np.roll(flags, 1, axis=1)).sum(axis=1)
     return np.where(changes <= 2, np.cumsum(changes <= 2) - 1, BINS - 1).astype(np.uint8)
 
 

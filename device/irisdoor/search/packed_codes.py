@@ -25,10 +25,10 @@ class PackedCodes:
     """Adding or removing a key moves no other."""
 
     def __init__(self) -> None:
-        self._short = np.zeros((1, SHORT_WORDS, TILE), np.uint64)
-        self._long = np.zeros((TILE, LONG_WORDS), np.uint64)
-        self._taken = np.zeros(TILE, bool)
-        self._bucket_of_tile = np.zeros(1, np.intp)
+        self._short: Array = np.zeros((1, SHORT_WORDS, TILE), np.uint64)
+        self._long: Array = np.zeros((TILE, LONG_WORDS), np.uint64)
+        self._taken: Array = np.zeros(TILE, bool)
+        self._bucket_of_tile: Array = np.zeros(1, np.intp)
         self._keys: list[str] = []  # by slot
         self._slots: dict[str, int] = {}
         self._free: dict[int, list[int]] = {}  # by bucket

@@ -37,7 +37,7 @@ def train_locator(
         if kind < 0.05:
             return _patch(no_eye(PATCH_PX, rng), [], 1.0, rng)
         if kind < 0.25:
-            face = faces[rng.integers(len(faces))]
+            face = faces[int(rng.integers(len(faces)))]
             return _patch(face.image / np.float32(255), face.irises, rng.uniform(0.25, 1), rng)
         eye = draw(sets, rng)
         radius_px = rng.uniform(10, 36) if rng.random() < 0.5 else math.exp(rng.uniform(1.25, 3.85))

@@ -38,7 +38,7 @@ def train_segmenter(
 def draw(sets: Sequence[Sequence[Labelled]], rng: Generator) -> Labelled:
     shares = np.sqrt([len(eyes) for eyes in sets])
     eyes = sets[rng.choice(len(sets), p=shares / shares.sum())]
-    return eyes[rng.integers(len(eyes))]
+    return eyes[int(rng.integers(len(eyes)))]
 
 
 def _blank(rng: Generator) -> tuple[Floats, Floats, Floats]:
@@ -56,7 +56,7 @@ def _example(eye: Labelled, rng: Generator) -> tuple[Floats, Floats, Floats]:
     )
     # Soft edges make the logits linear in distance, so the zero crossing is finer than the grid.
     discs = 0.5 + 0.5 * np.tanh(depths / 2.0)
-    weights = 0.4 + np.exp(-np.abs(depths) / 4) * np.float32([3, 2])[:, None, None]
+    weights = 0.4 + np.exp(-np.abs(depths) / 4) * np.array([3, 2], np.float32)[:, None, None]
     if not eye.opening.any():  # a closed eye has no outline to find
         discs[:], weights[:] = 0, 0.4
     targets = np.concatenate([discs, opening[None] / 255], dtype=np.float32)

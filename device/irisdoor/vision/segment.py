@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from irisdoor.arrays import Floats, Network, Pixels
+from irisdoor.arrays import Array, Floats, Network, Pixels
 from irisdoor.errors import UnusableImage
 from irisdoor.vision.contour import Contour, fit_contour
 from irisdoor.vision.locate import Spot, shrink
@@ -117,11 +117,10 @@ def refine_pupil(image: Pixels, found: Boundaries) -> Contour:
     )
 
 
-def opening_at(found: Boundaries, points: Floats) -> Floats:
+def opening_at(found: Boundaries, points: Array) -> Array:
     """The lid map at (n, 2) or (rows, columns, 2) image positions."""
-    cells = (
-        points.astype(np.float32) + np.float32([0.5 - found.left_px, 0.5 - found.top_px])
-    ) / found.step_px
+    corner = np.array([found.left_px - 0.5, found.top_px - 0.5], np.float32)
+    cells = (points.astype(np.float32) - corner) / found.step_px
     values = cv2.remap(
         found.opening, cells.reshape(-1, *cells.shape[-2:]) - 0.5, None, cv2.INTER_LINEAR, borderValue=-9.0
     )

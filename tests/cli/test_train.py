@@ -1,0 +1,58 @@
+import json
+import os
+import subprocess
+import sys
+
+import cv2
+import pytest
+
+from irisdoor.inference import Models, models
+from irisdoor.simulation.eye import render_eye
+from irisdoor.simulation.pose import Pose
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """Two cameras of six eyes each, and masks for the first."""
+    root = tmp_path_factory.mktemp("data")
+    for identity in range(12):
+        for visit in range(3):
+            eye = render_eye(identity, Pose(seed=3 * identity + visit, pupil_ratio=0.3 + 0.05 * visit))
+            layers = {"ab"[identity // 6]: eye.image, "masks/a": eye.iris_mask.astype("uint8") * 255}
+            for folder, layer in layers.items():
+                (root / folder / str(identity)).mkdir(parents=True, exist_ok=True)
+                cv2.imwrite(str(root / folder / str(identity) / f"{visit}.png"), layer)
+    return root
+
+
+def irisdoor(*arguments, **environment):
+    """In a process of its own, since a process keeps the models that it first loaded."""
+    command = [sys.executable, "-m", "irisdoor", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+
+
+def changed(folder):
+    return {name for name, digest in Models(folder).hashes.items() if digest != models().hashes[name]}
+
+
+def test_a_refitted_fusion_is_a_whole_model_folder_that_tells_eyes_apart(data, tmp_path):
+    result = irisdoor("train", "fusion", data / "a", data / "b", "--out", tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert changed(tmp_path) == {"fusion.json"}
+    result = irisdoor("evaluate", data / "b", "--method", "fused", "--json", IRISDOOR_MODELS=str(tmp_path))
+    assert json.loads(result.stdout)["methods"]["fused"]["eer_percent"] == 0
+
+
+def test_too_few_eyes_are_named_and_nothing_is_written(data, tmp_path):
+    result = irisdoor("train", "buckets", data / "a", "--state", tmp_path)
+    assert result.returncode == 1
+    assert "there are 6" in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_networks_train_and_export(data, tmp_path):
+    pytest.importorskip("torch")
+    options = (data / "a", "--out", tmp_path, "--effort", 0.0005)
+    assert irisdoor("train", "encoder", *options).returncode == 0
+    assert irisdoor("train", "outlines", *options, "--masks", data / "masks").returncode == 0
+    assert changed(tmp_path) == {"encoder.onnx", "locator.onnx", "segmenter.onnx"}
