@@ -19,6 +19,12 @@ def learned_code(details: Sequence[Floats], network: Network) -> Words:
         [network(wrapped(detail, WRAP_PX)[None])[0] for detail in details],
         [visible_cells(detail) for detail in details],
     )
+    # What is the same all the way round comes from the camera or from blur, and would match other eyes.
+    seen = responses != 0
+    mean = responses.sum(axis=2, keepdims=True) / np.maximum(
+        seen.sum(axis=2, keepdims=True, dtype=np.float32), 1
+    )
+    responses -= seen * mean
     return pack(responses > 0, np.abs(responses) > MIN_RESPONSE)
 
 

@@ -15,7 +15,7 @@ from irisdoor.features.textons import TEXTONS, Vocabulary, texton_histogram
 from irisdoor.vision.strip import Strip
 
 # Raise this whenever the same strip and models would give another record: stored ones are then made again.
-RECORD_VERSION = 1
+RECORD_VERSION = 2
 RECORD = np.dtype(
     [
         ("learned", "<u8", (2, CODE_COLUMNS)),
