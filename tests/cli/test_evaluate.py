@@ -22,7 +22,13 @@ def folder(tmp_path):
 def test_tables_show_every_method_and_the_papers_rows(folder):
     result = evaluate(folder)
     assert result.exit_code == 0
-    for text in (*METHODS, "3 genuine and 12 impostor pairs", "local-variation + lbp", "5.51 / 0.32"):
+    for text in (
+        *METHODS,
+        "3 genuine and 12 impostor pairs",
+        "local-variation + lbp",
+        "Promised",
+        "5.51 / 0.32",
+    ):
         assert text in result.stdout
 
 

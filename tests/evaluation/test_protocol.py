@@ -11,7 +11,7 @@ from irisdoor.evaluation.identification import identify_all
 from irisdoor.evaluation.metrics import unordered_pairs
 from irisdoor.evaluation.protocol import evaluate_folder
 from irisdoor.evaluation.rendered import write_rendered_set
-from irisdoor.evaluation.verification import pair_scores, sum_rule
+from irisdoor.evaluation.verification import ScalePoint, false_match_scale, pair_scores, sum_rule
 from irisdoor.recognition.scoring import METHODS
 
 
@@ -74,6 +74,11 @@ def test_scoring_in_blocks_gives_the_upper_half_of_the_whole_matrix(clean, monke
 def test_the_sum_rule_weighs_both_matchers_alike_whatever_their_scales():
     summed = sum_rule(np.array([0, 50, 100, np.nan]), np.array([0.5, 0.6, 0.55, 0.5]))
     np.testing.assert_allclose(summed, [0, 1.5, 1.5, np.nan])
+
+
+def test_the_scale_counts_only_compared_impostors_at_or_above_each_score():
+    scale = false_match_scale(np.array([9, 3, 2.5, 0, 0, np.nan]), np.arange(6) == 0)
+    assert scale[:3] == [ScalePoint(2, 2, 0.04), ScalePoint(3, 1, 0.004), ScalePoint(4, 0, 0.0004)]
 
 
 def test_sets_with_no_pairs_or_too_many_are_refused(clean, tmp_path, monkeypatch):

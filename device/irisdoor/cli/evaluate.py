@@ -53,4 +53,4 @@ def evaluate(folder: Path, methods: tuple[str, ...], report: Path | None, as_jso
 
             file.write(report_html(evaluation))
     if report:
-        note(f"Wrote {click.format_filename(report)}. It holds biometric images.")
+        note("The report holds biometric images.")

@@ -13,7 +13,14 @@ from irisdoor.evaluation.extraction import Extracted, extract_all
 from irisdoor.evaluation.identification import Identification, identify_all
 from irisdoor.evaluation.metrics import genuine_pairs, pair_members
 from irisdoor.evaluation.progress import Track, silently
-from irisdoor.evaluation.verification import Rates, pair_scores, paper_tables, rates
+from irisdoor.evaluation.verification import (
+    Rates,
+    ScalePoint,
+    false_match_scale,
+    pair_scores,
+    paper_tables,
+    rates,
+)
 
 MAX_IMAGES = 10_000
 """Pairs grow with the square: this many images make 50 million, at 200 MB for each method."""
@@ -54,6 +61,7 @@ class Summary:
     refused: list[Refusal]
     methods: dict[str, Rates]
     paper_tables: dict[str, dict[str, Rates]]
+    false_match_scale: list[ScalePoint]
     identification: Identification
     worst_pairs: WorstPairs
 
@@ -88,6 +96,7 @@ def evaluate_folder(folder: Path, methods: Sequence[str], track: Track = silentl
         ],
         methods={method: rates(values, genuine) for method, values in scores.items()},
         paper_tables=paper_tables(scores, genuine),
+        false_match_scale=false_match_scale(scores["fused"], genuine) if "fused" in scores else [],
         identification=identify_all(samples, track),
         worst_pairs=WorstPairs(
             methods[0], _worst(samples, leading, genuine, 1), _worst(samples, leading, ~genuine, -1)

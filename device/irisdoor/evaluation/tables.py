@@ -36,7 +36,7 @@ def figure(value: float, decimals: int = 2) -> str:
 
 
 def summary_tables(summary: Summary) -> list[Table]:
-    tables = [_verification(summary), _identification(summary), _paper(summary), _refusals(summary)]
+    tables = [make(summary) for make in (_verification, _scale, _identification, _paper, _refusals)]
     return [table for table in tables if table.rows]
 
 
@@ -58,6 +58,18 @@ def _verification(summary: Summary) -> Table:
             for method, rates in summary.methods.items()
         ],
         note,
+    )
+
+
+def _scale(summary: Summary) -> Table:
+    return Table(
+        "The false-match scale",
+        ["Fused score of at least", "Impostor pairs", "Promised"],
+        [
+            [str(point.score), f"{point.impostor_pairs:,}", figure(point.promised)]
+            for point in summary.false_match_scale
+        ],
+        "Counts well above the promise mean that the scale does not hold here, or that an image is misfiled.",
     )
 
 

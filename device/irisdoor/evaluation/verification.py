@@ -27,6 +27,15 @@ class Rates:
     uncompared_pairs: int
 
 
+@dataclass(frozen=True)
+class ScalePoint:
+    """How many impostor pairs reached a fused score, and how many its scale promises."""
+
+    score: int
+    impostor_pairs: int
+    promised: float
+
+
 def pair_scores(templates: Sequence[Template | None], method: str, track: Track = silently) -> Floats:
     """Scores in the order of `metrics.unordered_pairs`, NaN where an image has no template.
 
@@ -53,6 +62,14 @@ def rates(scores: Floats, genuine: Flags) -> Rates:
         di=decidability(same, different),
         uncompared_pairs=int(np.isnan(scores).sum()),
     )
+
+
+def false_match_scale(fused: Floats, genuine: Flags) -> list[ScalePoint]:
+    """A fused score of s promises that one compared impostor pair in 10^s does as well."""
+    impostor = fused[~genuine & ~np.isnan(fused)]
+    return [
+        ScalePoint(score, int((impostor >= score).sum()), len(impostor) / 10**score) for score in range(2, 8)
+    ]
 
 
 def sum_rule(first: Floats, second: Floats) -> Floats:
