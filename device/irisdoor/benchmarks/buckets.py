@@ -1,5 +1,6 @@
 """What ordering the search by texture buckets gains, and what it costs."""
 
+import random
 from collections.abc import Sequence
 from math import nan
 from statistics import fmean
@@ -83,6 +84,7 @@ def _search_ms(distractors: Sequence[bytes], eyes: EyeSet, model: Network) -> di
     cascades = [Cascade(fusion(), network) for network in (model, _one_bucket)]
     records = [(eye, template.record) for eye, template in eyes.enrolled.items()]
     records += [(f"distractor/{index}", record) for index, record in enumerate(distractors[len(records) :])]
+    random.Random(0).shuffle(records)  # or the mates would come first in the one bucket
     for cascade in cascades:
         for key, record in records:
             cascade.add(key, record)
