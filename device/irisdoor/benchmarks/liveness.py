@@ -88,7 +88,7 @@ def present(gallery: Gallery, name: str, seed: int) -> str:
 
 
 @click.command()
-@click.option("--attempts", type=click.IntRange(1), default=200, show_default=True, help="Of each kind.")
+@click.option("--attempts", type=click.IntRange(1), default=50, show_default=True, help="Of each kind.")
 def main(attempts: int) -> None:
     """Present each kind of eye to the reader. The order of the banks is truly random, so runs differ."""
     gallery = enrolled_gallery()

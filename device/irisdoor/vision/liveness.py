@@ -74,7 +74,9 @@ def observe(image: Pixels, bank: int, x_px: float, y_px: float, radius_px: float
     patch = cv2.resize(patch, (2 * _RADIUS_PX + 1, 2 * _RADIUS_PX + 1), interpolation=cv2.INTER_AREA)
     rise = cv2.morphologyEx(patch, cv2.MORPH_TOPHAT, np.ones((_WIDEST_PX, _WIDEST_PX), np.uint8))
     candidates = np.where((rise >= _MIN_RISE_GREY) & _within_reach(), patch, 0)
-    bright = candidates >= max(_MIN_PEAK_GREY, _MIN_PEAK_SHARE * candidates.max())
+    # Halfway to white, so that skin showing between lashes is no glint.
+    floor = max(_MIN_PEAK_GREY, (float(np.median(patch)) + 255) / 2)
+    bright = candidates >= max(floor, _MIN_PEAK_SHARE * candidates.max())
     _, _, stats, centres = cv2.connectedComponentsWithStats(bright.astype(np.uint8))
     largest = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA])[:_MOST_SPOTS]
     return Observation(
