@@ -29,6 +29,8 @@ from irisdoor.vision.strip import Strip
 _TWINS_BELOW_LIMIT = 0.9
 # The learned code has seen these eyes, which flatters it. The other matchers keep at least these weights.
 _LEAST_WEIGHTS = (0.1, 1.0)
+# Impostors score a little higher on a camera that was in no training set, and on very blurred images.
+_MARGIN = 1.05
 _TILTS = 2 * MAX_SHIFT + 1
 _FEWEST_IN_TAIL = 20
 
@@ -49,7 +51,8 @@ def train_fusion(sets: Sequence[Path], out: Path, seed: int) -> None:
     fusion = replace(fusion, gabor_weight=gabor_weight, graph_weight=graph_weight)
     knots = np.concatenate([np.arange(-5, 16, 0.5), np.arange(16, 201, 8.0)])
     # Each evidence gets the score of the set on which it is least surprising.
-    scores = np.min([false_match_scale(fusion.evidence(one.impostor), knots) for one in pairs], axis=0)
+    scales = [false_match_scale(_MARGIN * fusion.evidence(one.impostor), knots) for one in pairs]
+    scores = np.min(scales, axis=0)
     fusion = replace(fusion, evidence_knots=knots.tolist(), score_knots=[float(f"{s:.5g}") for s in scores])
     (out / "fusion.json").write_bytes(fusion.to_bytes())
     record_hashes(out)
