@@ -36,7 +36,9 @@ def measure_sync(references: Sequence[bytes], encoder_id: str) -> dict[str, floa
         figures = _plain_copy(source, quiet) | _first_sync(source, quiet)
         figures["first_sync_ratio"] = figures["first_sync_s"] / figures["plain_copy_s"]
         connect_s = statistics.median(timed_s([*_ssh(quiet), "true"]) for _ in range(_REPEATS))
+        before_s = _processor_s(quiet)
         change_s = statistics.median(_one_change_s(source, quiet) for _ in range(_REPEATS))
+        figures["one_change_processor_s"] = (_processor_s(quiet) - before_s) / _REPEATS
         figures |= {"connect_s": connect_s, "one_change_beyond_connecting_s": change_s - connect_s}
         shutil.rmtree(quiet.state)
         return figures | _door_meanwhile(source, busy)
@@ -76,30 +78,47 @@ def _plain_copy(source: Path, server: SshServer) -> dict[str, float]:
             with path.open("rb") as part:
                 shutil.copyfileobj(part, file)
     os.sync()
+    before_s = _processor_s(server)
     copy_s = timed_s([*_ssh(server), f"cat > {shlex.quote(str(copy))}"], joined)
+    used_s = _processor_s(server) - before_s
     size_mb = copy.stat().st_size / 1e6
     joined.unlink()
     copy.unlink()
     os.sync()
-    return {"store_mb": size_mb, "plain_copy_s": copy_s}
+    return {"store_mb": size_mb, "plain_copy_s": copy_s, "plain_copy_processor_s": used_s}
 
 
 def _first_sync(source: Path, server: SshServer) -> dict[str, float]:
-    peaks = {"sender_memory_mb": 0.0, "receiver_memory_mb": 0.0}
+    names = {"sync": "sender_memory_mb", "ssh-entry": "receiver_memory_mb"}
+    pids: dict[str, int] = {}
+    peaks: dict[str, float] = {}
+    before_s = _processor_s(server)
     with ThreadPoolExecutor(1) as pool:
         syncing = pool.submit(timed_s, _sync(source, server))
         while not syncing.done():
-            for pid in _descendants(os.getpid()):
-                with suppress(OSError, IndexError):  # it has ended
+            with suppress(OSError, IndexError):  # a process has ended
+                # Looking for processes is costly enough to slow the sync, so it stops once both are known.
+                for pid in _descendants(os.getpid()) if len(pids) < len(names) else ():
                     words = Path(f"/proc/{pid}/cmdline").read_text().split("\0")
-                    for word, name in (("sync", "sender_memory_mb"), ("ssh-entry", "receiver_memory_mb")):
-                        if word in words:
-                            peaks[name] = max(peaks[name], memory_mb(pid, "VmHWM"))
-            time.sleep(0.2)
+                    pids |= {name: pid for word, name in names.items() if word in words}
+                for name, pid in pids.items():
+                    peaks[name] = memory_mb(pid, "VmHWM")
+            time.sleep(0.1)
+    used_s = _processor_s(server) - before_s
     with Store(source) as sent, Store(server.state) as received:
         if sent.eyes.keys() != received.eyes.keys():
             raise IrisDoorError("the first sync did not copy every eye")
-    return {"first_sync_s": syncing.result()} | peaks
+    return {"first_sync_s": syncing.result(), "first_sync_processor_s": used_s} | peaks
+
+
+def _processor_s(server: SshServer) -> float:
+    """Processor time so far of both ends' finished processes, which other work hardly disturbs."""
+    while child_pids(server.process.pid):
+        time.sleep(0.05)
+    time.sleep(0.1)  # sshd counts a child once it has reaped it
+    ticks = Path(f"/proc/{server.process.pid}/stat").read_text().rpartition(")")[2].split()[13:15]
+    ours = os.times()
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") + ours.children_user + ours.children_system
 
 
 def _descendants(pid: int) -> Iterator[int]:
