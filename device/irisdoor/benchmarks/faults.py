@@ -149,4 +149,4 @@ def inject(door: DoorProcess, name: str) -> FaultReport:
         raise IrisDoorError(f"the {name} was not logged")
     edges = door.edges
     late_s = max(edges[index + 1].at_s - edges[index].at_s - UNLOCK_S for index in (first, second))
-    return FaultReport(1000 * late_s, f"{part}: {reported}", edges[third].at_s - mended_s)
+    return FaultReport(round(1000 * late_s), f"{part}: {reported}", round(edges[third].at_s - mended_s, 1))
