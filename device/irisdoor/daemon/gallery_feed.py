@@ -1,5 +1,6 @@
 """Keep the reader's gallery equal to the store, a short stretch at a time so that a scan never waits."""
 
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -100,7 +101,7 @@ class GalleryFeed:
             self.gallery.add_reference(key, reference)
         except IrisDoorError:
             return False
-        self.owners[key] = person
+        self.owners[key] = sys.intern(person)  # one string for both eyes
         self._unreadable.pop(key, None)
         return True
 

@@ -42,8 +42,9 @@ def _serve(door: DoorLink, setup: Setup) -> None:
         camera.capture()  # unlit and dropped unseen: it proves that frames arrive
     camera.rest()
     door.tell(CameraOpen())
-    # Where SciPy happens to be installed, numba loads its BLAS: memory and time that no kernel of ours needs.
-    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
+    # numba loads these wherever they happen to be installed: memory and time that no kernel of ours needs.
+    for unused in ("scipy", "cffi", "yaml", "jinja2"):
+        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
 
     from irisdoor.daemon.reader import Reader
 
