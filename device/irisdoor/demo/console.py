@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import cast
 
 from irisdoor.access.records import printable
 from irisdoor.config import Config
@@ -110,7 +109,7 @@ class Console:
                 number.isdecimal() and len(number) < 10
             ):
                 self._visits += 1
-                shown = cast(SceneKind, "live" if kind == "look" else kind)
+                shown: SceneKind = "live" if kind == "look" else kind
                 self._present(Scene(kind=shown, person=int(number), visit=self._visits))
             case ["replay", path]:
                 if not Path(path).exists():
