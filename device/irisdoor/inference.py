@@ -24,6 +24,7 @@ class Session:
     def __init__(self, model: bytes, name: str) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = False  # each session would keep its own peak for good
         options.log_severity_level = 3
         try:
             self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

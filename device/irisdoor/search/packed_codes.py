@@ -74,7 +74,7 @@ class PackedCodes:
             first = len(self._keys)
             if first == len(self._taken):
                 self._short, self._long, self._taken, self._bucket_of_tile = (
-                    np.concatenate([array, np.zeros_like(array)])
+                    _doubled(array)
                     for array in (self._short, self._long, self._taken, self._bucket_of_tile)
                 )
             self._keys += [""] * TILE
@@ -83,6 +83,13 @@ class PackedCodes:
         slot = self._free[bucket].pop()
         self._keys[slot], self._slots[key] = key, slot
         return slot
+
+
+def _doubled(array: Array) -> Array:
+    """The new half is left untouched, so it takes no memory until it is used."""
+    larger = np.zeros((2 * len(array), *array.shape[1:]), array.dtype)
+    larger[: len(array)] = array
+    return larger
 
 
 def _highest(scores: Floats, most: int) -> Array:

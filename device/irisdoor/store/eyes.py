@@ -36,6 +36,7 @@ class Eyes:
         """The eyes added after `counter()` had that value, a page at a time, with no lock held."""
         sql = """SELECT number, key, person, encoder_id, reference
             FROM eyes JOIN eye_references USING (number) WHERE number > ? ORDER BY number LIMIT ?"""
+        self._database.run("PRAGMA cache_size = -500")  # the reader keeps what it reads, so need not cache it
         while rows := self._database.run(sql, counter, _PAGE):
             yield from (StoredEye(*row[1:]) for row in rows)
             counter = rows[-1][0]
