@@ -1,5 +1,7 @@
 """`irisdoor run` as a real process."""
 
+import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -7,10 +9,12 @@ import subprocess
 import cv2
 import pytest
 
+from irisdoor.benchmarks import door_process
 from irisdoor.benchmarks.door_process import COMMAND, DoorProcess
 from irisdoor.benchmarks.faults import FAULTS, breakable_door, inject
 from irisdoor.benchmarks.kills import run_kills
 from irisdoor.benchmarks.soak import run_soak
+from irisdoor.daemon.kernel_cache import cache_folder
 from irisdoor.simulation.cameras import LiveCamera
 from irisdoor.store.store import Store
 
@@ -88,3 +92,21 @@ def test_without_gpio_it_fails_rather_than_simulates(tmp_path, monkeypatch):
     monkeypatch.setenv("GPIOZERO_PIN_FACTORY", "mock")
     result = run("--config", tmp_path / "door.toml", "--state", tmp_path / "state")
     assert (result.returncode, "cannot load lgpio" in result.stderr) == (1, True)
+
+
+@pytest.mark.usefixtures("door")  # it fills the cache that is copied here, which saves compiling again
+def test_it_admits_without_privilege_from_a_read_only_folder_with_no_home(tmp_path, monkeypatch):
+    state, read_only = tmp_path / "state", tmp_path / "read-only"
+    state.mkdir(0o700)
+    shutil.copytree(cache_folder(state), state / "cache")
+    read_only.mkdir(0o555)
+    monkeypatch.chdir(read_only)
+    for name in ("NUMBA_CACHE_DIR", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    if os.geteuid() == 0:  # without its capabilities, root too must obey a folder's mode
+        monkeypatch.setattr(door_process, "COMMAND", ("setpriv", "--bounding-set=-all", *COMMAND))
+    with DoorProcess(state, environment={"HOME": str(read_only / "nobody")}) as door:
+        door.await_ready()
+        door.enrol("person-1", 1)
+        assert door.edges[door.unlock_by("look 1")].unlocked
+    assert not list(read_only.iterdir())

@@ -1,3 +1,5 @@
+import zlib
+
 import numpy as np
 import pytest
 from scipy.ndimage import map_coordinates
@@ -57,3 +59,11 @@ def test_a_strip_survives_its_bytes():
 def test_a_damaged_strip_is_refused(damage):
     with pytest.raises(IrisDoorError, match="damaged"):
         Strip.from_bytes(damage(noise_strip(1).to_bytes()))
+
+
+def test_format_1_reads_in_every_release():
+    """Built from the format's description, so that a change to both writer and reader cannot pass."""
+    mask_bits, row_steps = b"\x80" * (80 * 64), bytes([5, 200] * 256) * 80
+    strip = Strip.from_bytes(b"IRST\x01" + zlib.compress(mask_bits + row_steps))
+    assert strip.pixels[:3, :2].tolist() == [[5, 200], [10, 144], [15, 88]]
+    assert (strip.mask == (np.arange(512) % 8 == 0)).all()

@@ -74,8 +74,7 @@ class PackedCodes:
             first = len(self._keys)
             if first == len(self._taken):
                 self._short, self._long, self._taken, self._bucket_of_tile = (
-                    _doubled(array)
-                    for array in (self._short, self._long, self._taken, self._bucket_of_tile)
+                    _doubled(array) for array in (self._short, self._long, self._taken, self._bucket_of_tile)
                 )
             self._keys += [""] * TILE
             self._bucket_of_tile[first // TILE] = bucket
