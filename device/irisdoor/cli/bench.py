@@ -23,7 +23,7 @@ TIMINGS = (
     "image-commands",
     "sync",
 )
-LONG_RUNS = ("liveness", "faults", "kills", "soak", "site", "far-strangers", "upgrade")
+LONG_RUNS = ("liveness", "faults", "kills", "soak", "site", "far-strangers", "upgrade", "pupil")
 
 
 @click.command()
@@ -56,6 +56,14 @@ LONG_RUNS = ("liveness", "faults", "kills", "soak", "site", "far-strangers", "up
     help="For upgrade: the models folder of the release under which people enrolled.",
 )
 @click.option(
+    "--video",
+    "videos",
+    metavar="FILE",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="For pupil: an infrared video of one eye. May be repeated.",
+)
+@click.option(
     "--count",
     type=click.IntRange(1),
     help="How many kills, doors of the site, or attempts in soak and liveness.",
@@ -68,6 +76,7 @@ def bench(
     images: tuple[Path, ...],
     sizes: tuple[int, ...],
     old_models: Path | None,
+    videos: tuple[Path, ...],
     count: int | None,
     seed: int,
     as_json: bool,
@@ -88,9 +97,8 @@ def bench(
         click.echo(f"{machine.processor}, {machine.cores} cores, load {machine.load}\n{machine.software}\n")
     results, failures = {}, []
     with tempfile.TemporaryDirectory(prefix="irisdoor-bench-") as scratch, tracking() as track:
-        workload = Workload(
-            images, sizes, Peers(peers) if peers else None, Path(scratch), track, count, seed, old_models
-        )
+        beside = Peers(peers) if peers else None
+        workload = Workload(images, sizes, beside, Path(scratch), track, count, seed, old_models, videos)
         for name in dict.fromkeys(sections or TIMINGS):
             try:
                 results[name] = run_section(name, workload)

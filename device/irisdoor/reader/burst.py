@@ -1,5 +1,6 @@
 """One scan's frames: light them, steer the lens and the exposure by them, and pass on the usable eyes."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -20,6 +21,7 @@ from irisdoor.reader.link import ScanLink
 from irisdoor.reader.tracking import TrackedEye, Tracker
 
 _BLINK_FRAMES = 4
+_PROMPT_S = 0.25
 _GLINT_ROWS = 0.5  # iris radii above and below the pupil's centre
 
 
@@ -41,7 +43,7 @@ class Sighting:
 class Look:
     at_s: float
     sightings: list[Sighting]
-    promising: bool  # the next frames should be usable
+    promising: bool  # the next frames should be usable, and come promptly
     from_file: bool = False
 
 
@@ -61,6 +63,7 @@ class Burst:
         self._exposure = Exposure(camera, config.camera)
         self.diagnosis = Diagnosis(config, self._focus, self._exposure, enrolling=scan.enrol is not None)
         self._frames, self._usable_frame = 0, -_BLINK_FRAMES
+        self._last_at_s = math.inf
 
     def __enter__(self) -> Self:
         return self
@@ -103,6 +106,7 @@ class Burst:
         rows = [eye.spot.y_px for eye in self._tracker.eyes] or [len(frame.image) / 2]
         self.lighting.plan(frame, sum(rows) / len(rows))
         at_s = sum(frame.exposed_s(min(rows), max(rows))) / 2
+        prompt, self._last_at_s = at_s - self._last_at_s < _PROMPT_S, at_s
         self._focus.see(frame)
         try:
             self._tracker.look(frame)
@@ -125,7 +129,7 @@ class Burst:
         if not clear and self._focus.far_off(radius_px):
             usable = []
         sightings = [self._sighting(frame, it.eye, clear=it.trouble is None) for it in usable]
-        promising = in_range and self._focus.arriving and not self._exposure.too_bright
+        promising = prompt and in_range and self._focus.arriving and not self._exposure.too_bright
         return Look(at_s, sightings, promising and (clear or self._focus.moves), frame.from_file)
 
     def _miss(self, frame: Frame, refusal: UnusableImage) -> None:

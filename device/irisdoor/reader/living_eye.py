@@ -6,22 +6,22 @@ from irisdoor.config import Config
 from irisdoor.iris.enrolment import same_eye
 from irisdoor.iris.search.decision import Claim
 from irisdoor.iris.template import Template
-from irisdoor.iris.vision.liveness import (
+from irisdoor.iris.vision.liveness import Challenge, GlintCheck, Verdict
+from irisdoor.iris.vision.reflex import (
     LATENCY_S,
-    REFLEX_S,
-    Challenge,
-    GlintCheck,
+    LONGEST_S,
+    MOST_STEPS,
+    UNSETTLED,
+    WATCHED_S,
+    PupilCheck,
     PupilSize,
-    Verdict,
-    judge_pupil,
+    dark_s,
 )
 from irisdoor.reader.burst import Look, Sighting
 from irisdoor.reader.lighting import Lighting, Switch
 
 _EYES_EACH = 2
-# A pupil needs about this long in the dark before it can narrow again.
-_DARK_S = 1.3
-_MOST_STEPS = 3
+_OPEN = (*UNSETTLED, Verdict.UNDECIDED, Verdict.LIVE)
 
 
 def glint_check(config: Config) -> GlintCheck:
@@ -39,7 +39,7 @@ class LivingEye:
         self.sightings: list[Sighting] = []
         self.glint = Verdict.UNDECIDED if reader.liveness else Verdict.LIVE
         self.pupil = Verdict.UNDECIDED if reader.liveness and test_pupil else Verdict.LIVE
-        self._check = glint_check(config)
+        self._check, self._pupil_check = glint_check(config), PupilCheck()
         self._judged = 0
 
     @property
@@ -53,15 +53,12 @@ class LivingEye:
 
     @property
     def verdict(self) -> Verdict:
-        """Any but UNDECIDED and UNSEEN_PUPIL is final."""
-        open_verdicts = [Verdict.UNSEEN_PUPIL, Verdict.UNDECIDED, Verdict.LIVE]
-        return min(
-            self.glint, self.pupil, key=lambda it: open_verdicts.index(it) if it in open_verdicts else -1
-        )
+        """The worse of the two."""
+        return min(self.glint, self.pupil, key=lambda it: _OPEN.index(it) if it in _OPEN else -1)
 
     @property
     def failed(self) -> bool:
-        return self.verdict not in (Verdict.LIVE, Verdict.UNDECIDED, Verdict.UNSEEN_PUPIL)
+        return self.verdict not in _OPEN
 
     def take(self, sightings: Sequence[Sighting]) -> list[Sighting]:
         """Keep those that show this eye, and return the rest."""
@@ -73,8 +70,8 @@ class LivingEye:
         if self.glint == Verdict.UNDECIDED and len(challenges := self.challenges) > self._judged:
             self._judged = len(challenges)
             self.glint = self._check.judge(challenges)
-        if white_at_s is not None and self.pupil in (Verdict.UNDECIDED, Verdict.UNSEEN_PUPIL):
-            self.pupil = judge_pupil(self._pupil_sizes(), white_at_s, now_s)
+        if white_at_s is not None and self.pupil in (Verdict.UNDECIDED, *UNSETTLED):
+            self.pupil = self._pupil_check.judge(self._pupil_sizes(), white_at_s, now_s)
 
     def _pupil_sizes(self) -> list[PupilSize]:
         """From one place in the picture, or a print beside the eye could be the narrow pupil.
@@ -90,7 +87,7 @@ class LivingEye:
 
 
 class WhiteStep:
-    """Brings on the white light as soon as a pupil can be watched, and again only if none was."""
+    """Brings on the white light as soon as a pupil can be watched, and again only if that settled nothing."""
 
     def __init__(self, lighting: Lighting) -> None:
         self._lighting = lighting
@@ -99,7 +96,7 @@ class WhiteStep:
 
     @property
     def spent(self) -> bool:
-        return self._steps >= _MOST_STEPS and not self._lighting.white_wanted
+        return self._steps >= MOST_STEPS and not self._lighting.white_wanted
 
     def follow(self, look: Look, eyes: Sequence[LivingEye]) -> None:
         lighting, lit_at_s = self._lighting, self._lighting.white_at_s
@@ -111,9 +108,8 @@ class WhiteStep:
                 self._steps += 1
                 lighting.step_white()
         elif lit_at_s is not None and look.at_s > lit_at_s + LATENCY_S:
-            unseen = bool(waiting) and all(
-                eye.pupil == Verdict.UNSEEN_PUPIL for eye in eyes if not eye.failed
-            )
-            if unseen or look.at_s > lit_at_s + REFLEX_S:
+            pupils = [eye.pupil for eye in eyes if not eye.failed]
+            unsettled = bool(waiting) and all(pupil in UNSETTLED for pupil in pupils)
+            if unsettled or look.at_s > lit_at_s + (LONGEST_S if Verdict.UNDECIDED in pupils else WATCHED_S):
                 lighting.end_white()
-                self._dark_until_s = look.at_s + _DARK_S
+                self._dark_until_s = look.at_s + dark_s(look.at_s - lit_at_s)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from irisdoor.iris.vision.glints import BANK_DIRECTIONS, find_glints, read_patterns
-from irisdoor.iris.vision.liveness import Challenge, GlintCheck, PupilSize, Verdict, judge_pupil
+from irisdoor.iris.vision.liveness import Challenge, GlintCheck, Verdict
 
 FOUR, TWO = list(range(1, 16)), [1, 2, 3]
 ORDER = [5, 2, 15, 9, 4, 14, 3, 8, 1, 7, 12, 6]
@@ -71,46 +71,3 @@ def test_no_recording_passes_more_orders_of_the_banks_than_the_chance_allows():
         Verdict.LIVE in verdicts(order, shown, TWO, chance) for order in itertools.product(TWO, repeat=7)
     ]
     assert 0 < np.mean(passes) <= chance
-
-
-def pupil(size_at, noise=0.002, times=None):
-    times = np.arange(-0.2, 1.5, 0.07) if times is None else np.array(times)
-    sizes = [
-        PupilSize(*it)
-        for it in zip(times, np.random.default_rng(0).normal(size_at(times), noise), strict=True)
-    ]
-    return judge_pupil(sizes, 0.0, 1.5)
-
-
-def reflex(times, onset_s=0.27):
-    return 0.4 - 0.07 * (1 - np.exp(-np.maximum(times - onset_s, 0) / 0.35))
-
-
-def test_a_pupil_that_narrows_after_the_light_is_alive():
-    assert pupil(reflex) == Verdict.LIVE
-    assert pupil(lambda times: 0.4 + 0 * times) == Verdict.STILL_PUPIL
-
-
-@pytest.mark.parametrize(
-    "size_at",
-    [
-        lambda times: 0.4 - 0.03 * np.maximum(times, 0.2),
-        lambda times: 0.8 - reflex(times),
-        lambda times: reflex(times, onset_s=-0.1),
-        lambda times: reflex(times, onset_s=0.85),
-        lambda times: 0.4 - 0.1 * (np.abs(times - 0.99) < 0.03),
-        lambda times: 0.4 + 0.1 * (np.abs(times - 0.15) < 0.03),
-    ],
-    ids=["drifts", "widens", "too-soon", "too-late", "one-narrow-frame", "one-wide-frame"],
-)
-def test_any_other_pupil_is_not(size_at):
-    assert pupil(size_at) in (Verdict.STILL_PUPIL, Verdict.UNSEEN_PUPIL)
-
-
-def test_a_narrowing_that_is_lost_in_the_noise_does_not_count():
-    assert pupil(reflex, noise=0.03) == Verdict.UNSEEN_PUPIL
-
-
-@pytest.mark.parametrize("times", [[0.1, 0.5, 0.6, 0.7, 0.8], [0.0, 0.1, 0.15, 0.25]])
-def test_a_pupil_that_was_not_watched_throughout_is_not_judged(times):
-    assert pupil(reflex, times=times) == Verdict.UNSEEN_PUPIL

@@ -1,4 +1,4 @@
-"""Whether one eye is alive: its glints spell out the banks that were lit, and its pupil narrows to light."""
+"""Whether one eye is alive: the verdicts, and the check that its glints spell out the banks that were lit."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irisdoor.iris.arrays import Floats
 from irisdoor.iris.vision.glints import Glints, read_patterns
 
 # This share of each frame's bet is spread evenly, so that one misread frame can be made good.
@@ -18,18 +17,6 @@ _LOST_BITS, _LOST_AFTER_FRAMES = -8.0, 10
 _SPARE_FRAMES = 3
 _STILL_RADII = 0.025  # glints that move less only follow the gaze
 
-# A sound pupil starts to narrow between the first two of these times after a light, and has by the third.
-LATENCY_S, _LATEST_ONSET_S, REFLEX_S = 0.2, 0.5, 1.0
-_BASELINE_S = 0.6
-# Three frames in a row must be this much narrower, which an outline's error seldom is.
-_NARROWINGS = np.array([0.02, 0.045, 0.06])
-_MIN_NARROWING_SIGMAS = 6.0
-# A pupil also drifts by itself, but more slowly than this share of its size a second.
-_MIN_SPEED, _SPEED_OVER_S = 0.13, 0.19
-# Before the light it may be narrowing or widening at most this fast.
-_STEADY_SPEEDS = (-0.08, 0.04)
-_LEAST_NOISE = 0.005
-
 
 class Verdict(StrEnum):
     LIVE = "live"
@@ -39,6 +26,7 @@ class Verdict(StrEnum):
     WRONG_GLINT = "wrong-glint"
     STILL_PUPIL = "still-pupil"
     UNSEEN_PUPIL = "unseen-pupil"  # no reflex was made out, but nor was it seen to keep still
+    FAINT_PUPIL = "faint-pupil"  # it narrowed once, by no more than a pupil may by itself
 
 
 class Challenge(NamedTuple):
@@ -95,45 +83,3 @@ class GlintCheck:
         """A glossy sheet can mirror one bank beside the printed glints of the others, which never go out."""
         patterns = np.array([self._patterns[index] for index in rightly_read], int)
         return int(np.bitwise_or.reduce(patterns) & np.bitwise_or.reduce(~patterns)).bit_count() >= 2
-
-
-class PupilSize(NamedTuple):
-    at_s: float
-    ratio: float  # to the iris, so that moving away does not narrow it
-
-
-def judge_pupil(sizes: Sequence[PupilSize], lit_at_s: float, now_s: float) -> Verdict:
-    """Whether the pupil narrowed, briskly and lastingly, just when the white light should make it."""
-    recent = [size for size in sizes if -_BASELINE_S <= size.at_s - lit_at_s <= REFLEX_S]
-    times_s, ratios = np.array(recent).reshape(-1, 2).T - [[lit_at_s], [0]]
-    before = np.sort(ratios[times_s <= LATENCY_S][-5:])
-    if len(before) < 2:
-        return Verdict.UNSEEN_PUPIL if now_s - lit_at_s > LATENCY_S else Verdict.UNDECIDED
-    # The lower middle, so that one wide reading is no baseline.
-    narrowings = 1 - ratios / before[(len(before) - 1) // 2]
-    if np.sum(times_s > LATENCY_S) >= len(_NARROWINGS):
-        noise = max(_LEAST_NOISE, 1.48 * float(np.median(np.abs(np.diff(narrowings, 2)))) / math.sqrt(6))
-        narrowed = (narrowings[-3:] >= _NARROWINGS).all() and narrowings[-1] >= _MIN_NARROWING_SIGMAS * noise
-        if narrowed and _brisk(times_s, narrowings) and _steady(times_s, narrowings, noise):
-            return Verdict.LIVE
-    if now_s - lit_at_s <= REFLEX_S:
-        return Verdict.UNDECIDED
-    late = narrowings[times_s > REFLEX_S / 2]
-    return (
-        Verdict.STILL_PUPIL if len(late) >= 3 and np.median(late) < _NARROWINGS[0] else Verdict.UNSEEN_PUPIL
-    )
-
-
-def _steady(times_s: Floats, narrowings: Floats, noise: float) -> bool:
-    before = np.flatnonzero(times_s <= LATENCY_S)[1:]  # the first may have caught the lens still moving
-    offsets_s = times_s[before] - times_s[before].mean()
-    spread_s = math.sqrt(offsets_s @ offsets_s) + 1e-6
-    speed, doubt = offsets_s @ narrowings[before] / spread_s**2, 2.5 * noise / spread_s
-    return bool(_STEADY_SPEEDS[0] - doubt <= speed <= _STEADY_SPEEDS[1] + doubt)
-
-
-def _brisk(times_s: Floats, narrowings: Floats) -> bool:
-    spans_s = times_s - np.maximum(times_s, LATENCY_S)[:, None]  # from the row's frame to the column's
-    timely = times_s <= _LATEST_ONSET_S
-    fast = narrowings - np.maximum(narrowings, 0)[:, None] >= _MIN_SPEED * spans_s
-    return bool((timely[:, None] & (spans_s >= _SPEED_OVER_S) & fast).any())

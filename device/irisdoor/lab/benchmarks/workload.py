@@ -51,6 +51,7 @@ class Workload:
     count: int | None
     seed: int
     old_models: Path | None = None
+    videos: Sequence[Path] = ()
 
     @cached_property
     def folders(self) -> dict[str, Path]:
