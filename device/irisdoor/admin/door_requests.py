@@ -19,7 +19,7 @@ from irisdoor.admin.service_files import read_report, service_faults
 from irisdoor.admin.session import AskingRequest, Request, Role, Session
 from irisdoor.errors import NeedsAdmin, Refused, StoreError
 from irisdoor.store.fields import Details, clean_fields
-from irisdoor.store.health import store_faults
+from irisdoor.store.health import STILL_LOADING, store_faults
 
 # The reader takes a moment to notice new eyes. Only a longer queue is worth reporting.
 _MAX_UNLOADED_EYES = 10
@@ -38,7 +38,7 @@ class GetStatus(Request[DoorStatus], frozen=True):
             store.records.check_current()
             faults |= store_faults(store, status.door, status.clock_trusted)
             if status.reader_ready and (unloaded := store.eyes.count() - status.eyes) > _MAX_UNLOADED_EYES:
-                faults.setdefault("gallery", f"{unloaded:,} eyes are still being loaded")
+                faults.setdefault("gallery", f"{unloaded:,} {STILL_LOADING}")
         except StoreError as error:
             faults.setdefault("store", str(error))
         return replace(

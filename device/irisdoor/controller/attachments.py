@@ -13,6 +13,7 @@ from irisdoor.store.store import Store
 
 if TYPE_CHECKING:
     from irisdoor.hardware.osdp_panel import OsdpPanel
+    from irisdoor.hardware.osdp_reader import OsdpReader
 
 _KEY = "osdp_key"
 
@@ -38,10 +39,8 @@ def open_card_reader(
     config: Config, state: Path, board: Board | None, post: Callable[[Event], None]
 ) -> CardReader | None:
     """`board` is None on mock pins. A reader that cannot start is a fault, and stops nothing else."""
-    if config.card_reader.kind == "osdp":
-        from irisdoor.hardware.osdp_reader import OsdpReader
-
-        return OsdpReader(config.card_reader, partial(link_key, state), post)
+    if reader := open_osdp_reader(config, state, post):
+        return reader
     if config.card_reader.kind == "wiegand" and board:
         from irisdoor.hardware.wiegand import PART, WiegandReader
 
@@ -52,9 +51,21 @@ def open_card_reader(
     return None
 
 
-def open_panel(config: Config, state: Path, post: Callable[[Event], None]) -> "OsdpPanel | None":
+def open_osdp_reader(
+    config: Config, state: Path, post: Callable[[Event], None], pairing: bool = False
+) -> "OsdpReader | None":
+    if config.card_reader.kind != "osdp":
+        return None
+    from irisdoor.hardware.osdp_reader import OsdpReader
+
+    return OsdpReader(config.card_reader, partial(link_key, state), post, pairing)
+
+
+def open_panel(
+    config: Config, state: Path, post: Callable[[Event], None], pairing: bool = False
+) -> "OsdpPanel | None":
     if not config.panel.enabled:
         return None
     from irisdoor.hardware.osdp_panel import OsdpPanel
 
-    return OsdpPanel(config.panel, partial(link_key, state), post, partial(keep_link_key, state))
+    return OsdpPanel(config.panel, partial(link_key, state), post, partial(keep_link_key, state), pairing)

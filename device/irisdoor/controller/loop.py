@@ -6,7 +6,6 @@ Only `turn` moves the relay, and it waits for nothing but its queue.
 import fcntl
 import os
 import queue
-import socket
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
 from importlib import metadata
@@ -26,6 +25,7 @@ from irisdoor.controller.commands import Controls, SocketServer, keep_lockdown, 
 from irisdoor.controller.decision import Panel
 from irisdoor.controller.latches import Latches
 from irisdoor.controller.maintenance import Maintenance
+from irisdoor.controller.notifier import Notifier
 from irisdoor.controller.supervisor import ReaderSupervisor
 from irisdoor.errors import IrisDoorError
 from irisdoor.files import open_private
@@ -218,26 +218,3 @@ def _claim(state: Path) -> IO[bytes]:
         lock.close()
         raise IrisDoorError(f"a door is already running on {state}") from None
     return lock
-
-
-_PINGS_PER_TIMEOUT = 4
-
-
-class Notifier:
-    """Does nothing outside systemd, and never blocks."""
-
-    def __init__(self) -> None:
-        address = os.environ.get("NOTIFY_SOCKET", "")
-        self._address = "\0" + address[1:] if address.startswith("@") else address
-        self._ping_every_s = int(os.environ.get("WATCHDOG_USEC") or 0) / 1e6 / _PINGS_PER_TIMEOUT
-        self._next_ping_s = 0.0
-
-    def send(self, state: str) -> None:
-        if self._address:
-            with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
-                sender.sendto(state.encode(), socket.MSG_DONTWAIT, self._address)
-
-    def feed_watchdog(self, now_s: float) -> None:
-        if self._ping_every_s and now_s >= self._next_ping_s:
-            self._next_ping_s = now_s + self._ping_every_s
-            self.send("WATCHDOG=1")

@@ -4,25 +4,13 @@ import secrets
 import time
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 from irisdoor.access.events import Event, Health
 from irisdoor.config import Config
-from irisdoor.controller.attachments import keep_link_key, link_key
+from irisdoor.controller.attachments import keep_link_key, link_key, open_osdp_reader, open_panel
 from irisdoor.errors import IrisDoorError
 from irisdoor.hardware.osdp_link import OsdpLink
-from irisdoor.hardware.osdp_panel import OsdpPanel
-from irisdoor.hardware.osdp_reader import OsdpReader
-
-
-def open_link(config: Config, state: Path, post: Callable[[Event], None], pairing: bool = False) -> OsdpLink:
-    key = partial(link_key, state)
-    if config.panel.enabled:
-        return OsdpPanel(config.panel, key, post, partial(keep_link_key, state), pairing)
-    if config.card_reader.kind == "osdp":
-        return OsdpReader(config.card_reader, key, post, pairing)
-    raise IrisDoorError('door.toml names no OSDP link: set [card_reader] kind = "osdp", or [panel] enabled')
 
 
 def pair(config: Config, state: Path, wait_s: float, key: bytes | None = None) -> None:
@@ -52,7 +40,14 @@ def _await(
 ) -> None:
     heard: list[Event] = []
     until_s, held_s = time.monotonic() + wait_s, 0.0
-    with closing(open_link(config, state, heard.append, pairing)) as link:
+    link = open_panel(config, state, heard.append, pairing) or open_osdp_reader(
+        config, state, heard.append, pairing
+    )
+    if link is None:
+        raise IrisDoorError(
+            'door.toml names no OSDP link: set [card_reader] kind = "osdp", or [panel] enabled'
+        )
+    with closing(link):
         while held_s < 0.5:  # libosdp sets a key within one secure channel, and then starts another
             if time.monotonic() > until_s:
                 problems = [event.problem for event in heard if isinstance(event, Health) and event.problem]

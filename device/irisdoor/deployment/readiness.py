@@ -7,13 +7,11 @@ import msgspec
 from msgspec import Struct
 
 from irisdoor.deployment.services import InstallError
-from irisdoor.store.health import PARTS
+from irisdoor.store.health import PARTS, STILL_LOADING
 
 # What a release has to say of the people and rules that it was given is no failure of its own.
 # Nor is a panel that takes minutes to look for the door again, or another door that is not yet upgraded.
 _NOT_ITS_OWN = {*PARTS, "same-eye", "panel", "sync", "alerts", "backup"}
-# A new encoder takes minutes over a large site, behind a door that works.
-_CATCHING_UP = "still being loaded"
 _POLL_S = 2.0
 # A door must stay ready this long. One that is silent or faulty for longer than the next has failed.
 _STEADY_S = 10.0
@@ -67,7 +65,8 @@ def _problem(health: Health | None, before: Health | None) -> str:
         return "the door does not answer"
     known = {*(before or health).faults, *_NOT_ITS_OWN}
     faults = (f"{part}: {what}" for part, what in health.faults.items() if part not in known)
-    return "; ".join(fault for fault in faults if not fault.endswith(_CATCHING_UP))
+    # A new encoder takes minutes over a large site, behind a door that works.
+    return "; ".join(fault for fault in faults if not fault.endswith(STILL_LOADING))
 
 
 def _as_broken_as(health: Health, before: Health | None) -> bool:

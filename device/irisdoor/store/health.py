@@ -7,6 +7,7 @@ from irisdoor.store.records import Person, encode
 from irisdoor.store.store import Store
 
 PARTS = ("conflicts", "rules", "retention", "history", "suspensions", "eyes", "time-limits")
+STILL_LOADING = "eyes are still being loaded"
 
 
 def store_faults(store: Store, door: str, clock_trusted: bool) -> dict[str, str]:
