@@ -100,6 +100,20 @@ def test_a_motor_can_be_kept_still():
     assert "focus 4.8 dioptres" in door(config).attempt(visitor(distance_mm=380)).answer.detail
 
 
+@pytest.mark.parametrize("day", [1, 2, 3])
+def test_a_burnt_out_face_is_not_taken_for_a_far_one(day):
+    outcome = door().attempt(visitor(day=day, ambient=100))
+    assert (type(outcome.answer), set(outcome.hints) & {"closer", "further"}) == (Matched, set())
+    assert outcome.white_steps > 1 or outcome.took_s < 2
+
+
+def test_a_faint_reflex_is_asked_for_twice():
+    faint = visitor()
+    faint._narrowing = 0.11
+    outcome = door().attempt(faint)
+    assert (type(outcome.answer), outcome.white_steps) == (Matched, 2)
+
+
 def test_light_that_no_exposure_can_meet_is_named():
     refusal = door().attempt(visitor(ambient=5000)).answer
     assert (refusal.reason, refusal.detail[:10], refusal.compared) == ("saturated", "too bright", False)

@@ -116,6 +116,10 @@ class Burst:
         eyes, radius_px = self._tracker.eyes, self._tracker.radius_px
         metered = [eye for eye in eyes if eye.sample] or eyes
         self._exposure.follow(frame, [eye.spot._replace(radius_px=radius_px) for eye in metered])
+        if self._exposure.burnt and not frame.from_file:  # the eyes' size cannot be trusted
+            self._tracker.forget()
+            self._note_no_eye(frame, UnusableImage("saturated", ""))
+            return Look(at_s, [], promising=False)
         assessed = self.diagnosis.of_eyes(frame, eyes, radius_px)
         troubles = [it.trouble for it in assessed if it.trouble]
         usable, clear = [it for it in assessed if it.usable], len(troubles) < len(eyes)
@@ -136,6 +140,9 @@ class Burst:
         self._exposure.follow(frame, [])
         if not self._blinking:
             self._focus.search()
+        self._note_no_eye(frame, refusal)
+
+    def _note_no_eye(self, frame: Frame, refusal: UnusableImage) -> None:
         self.guide.note(self.diagnosis.of_no_eye(refusal))
         self.guide.advise("look")
         if self._usable_frame < 0 and not self.guide.refused_an_eye:

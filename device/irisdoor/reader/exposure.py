@@ -25,7 +25,8 @@ _TOO_BRIGHT_GREY, _TOO_DARK_GREY = 215, 30
 # With no eye in sight the frame may show only a dark porch, and someone may yet step up.
 _MAX_BLIND_RISE = 3.0
 _SWAMPED = 20.0
-_IRIS_RADII, _SURROUNDINGS_RADII = 0.7, 2.0
+_IRIS_RADII, _SURROUNDINGS_RADII, _FACE_RADII = 0.7, 2.0, 5.0
+_LEAST_SHARE_OF_FACE = 0.6
 _GLARE_CONTRAST, _GLARE_SHARE = 1.35, 0.12
 
 
@@ -43,6 +44,10 @@ class Exposure:
     @property
     def too_bright(self) -> bool:
         return self.grey >= (_TOO_BRIGHT_GREY if self._of_eyes else _BURNT_GREY)
+
+    @property
+    def burnt(self) -> bool:
+        return self.grey >= _BURNT_GREY
 
     @property
     def too_dark(self) -> bool:
@@ -64,7 +69,7 @@ class Exposure:
         if not near(amount, self._asked) and self._waited <= MAX_LAG_FRAMES:
             return
         # A burnt-out frame does not say by how much.
-        level = _BURNT_EXCESS if self.grey >= _BURNT_GREY else (max(self.grey, 1) / 255) ** _GAMMA
+        level = _BURNT_EXCESS if self.burnt else (max(self.grey, 1) / 255) ** _GAMMA
         ideal = amount * (_IRIS_LEVEL if eyes else _SKIN_LEVEL) / level
         self._ideals.append(ideal if eyes else min(ideal, _MAX_BLIND_RISE * self._start))
         # Frames are lit by different numbers of banks, so one alone is trusted only at first or when far out.
@@ -88,8 +93,13 @@ def has_glare(image: Pixels, eye: Eye) -> bool:
 
 
 def _iris_grey(image: Pixels, eye: Eye) -> float:
-    """Glare must not darken the picture, so the surroundings set a ceiling."""
-    return min(_grey_at(_patch(image, eye, radii), 0.6) for radii in (_IRIS_RADII, _SURROUNDINGS_RADII))
+    """Glare must not darken the picture, so the surroundings set a ceiling.
+
+    In a burnt-out face the pupil passes for the iris, and must not brighten it, so the face sets a floor.
+    """
+    grey = min(_grey_at(_patch(image, eye, radii), 0.6) for radii in (_IRIS_RADII, _SURROUNDINGS_RADII))
+    face = _grey_at(_patch(image, eye, _FACE_RADII), 0.4)
+    return face if face >= _BURNT_GREY else max(grey, _LEAST_SHARE_OF_FACE * face)
 
 
 def _patch(image: Pixels, eye: Eye, radii: float) -> Pixels:

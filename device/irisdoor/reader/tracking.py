@@ -58,6 +58,10 @@ class Tracker:
             return _radius_by_gap_px(spots)
         return radius_px
 
+    def forget(self) -> None:
+        """Search the next frame afresh."""
+        self.eyes = []
+
     def look(self, frame: Frame) -> None:
         """Raises UnusableImage if there is no eye."""
         image, before = frame.image, self.eyes

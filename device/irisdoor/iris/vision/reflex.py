@@ -17,10 +17,10 @@ _BASELINE_S, _LONGEST_BASELINE_S = 0.15, 0.7
 # It is watched for this long, or on a slow computer until there are this many frames.
 _FAINT_AFTER_S, WATCHED_S, _WATCHED_FRAMES, LONGEST_S = 0.75, 1.0, 4, 1.7
 # Three frames in a row must be this much narrower, which an outline's error seldom is.
-_NARROWINGS = np.array([0.015, 0.035, 0.05])
+_NARROWINGS = np.array([0.015, 0.03, 0.04])
 _MIN_SIGMAS, _FEW_FRAMES, _LEAST_NOISE = 5.0, 8.0, 0.005
 # Shares of its size that it must be heading to lose: to pass at once, and to pass by doing so twice.
-_CLEAR_DEPTH, _FAINT_DEPTH = 0.14, 0.065
+_CLEAR_DEPTH, _FAINT_DEPTH = 0.14, 0.05
 # Before the light it may already be narrowing by at most this share of its size a second.
 _STEADY_SPEED = 0.04
 # It needs at least this long in the dark before it can narrow again, and longer after a long light.
