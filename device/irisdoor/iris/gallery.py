@@ -6,7 +6,9 @@ from pathlib import Path
 
 from irisdoor.errors import IrisDoorError
 from irisdoor.iris.encoder import fusion
-from irisdoor.iris.models import OnnxNetwork, models
+from irisdoor.iris.features.textons import TEXTONS
+from irisdoor.iris.features.vector import TEXTURE
+from irisdoor.iris.models import ModelError, OnnxNetwork, models
 from irisdoor.iris.search.cascade import Cascade
 from irisdoor.iris.search.decision import DEFAULT_FALSE_ACCEPT_RATE, Match, threshold
 from irisdoor.iris.template import Template, check_template
@@ -29,6 +31,8 @@ class Gallery:
         )
         # A site's model from the first release reads the texton histogram alone, which comes first.
         width = model.input_shape[-1]
+        if width not in (TEXTONS, TEXTURE):
+            raise ModelError(f"{buckets} is no bucket model for this release. Delete it, or fit it again")
         self._cascade = Cascade(fusion(), lambda textures: model(textures[:, :width]))
 
     def __len__(self) -> int:

@@ -12,7 +12,7 @@ from tests.eyes import bits, noise_strip, template
 
 def codes(strip):
     vector = table([vector_of([strip])])[0]
-    return np.stack([vector["learned"], vector["gabor"]])
+    return np.stack([vector["learned"][[0, 2]], vector["gabor"]])
 
 
 def test_gabor_kernel_agrees_with_numpy():

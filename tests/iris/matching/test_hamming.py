@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from irisdoor.iris.features.codes import STRONG_WEIGHT
 from irisdoor.iris.features.vector import VECTOR
 from irisdoor.iris.matching import hamming
 from tests.eyes import bits
@@ -8,33 +9,42 @@ from tests.eyes import bits
 
 def random_vectors(count):
     vectors = np.zeros(count, VECTOR)
-    vectors["learned"] = np.random.default_rng(count).integers(0, 2**64, (count, 2, 128), np.uint64)
+    vectors["learned"] = np.random.default_rng(count).integers(0, 2**64, (count, 3, 128), np.uint64)
+    vectors["learned"][:, 1] &= vectors["learned"][:, 2]
+    vectors["gabor"] = vectors["learned"][:, ::2]
+    vectors["gabor_spread"] = 1
     vectors["learned_spread"] = 1 + np.arange(count)
     return vectors
 
 
-def oracle(probe, reference):
+def values(code):
+    signs, *masks = bits(code).astype(float)
+    return (2 * signs - 1) * (masks[-1] + (STRONG_WEIGHT - 1) * masks[0] * (len(masks) == 2))
+
+
+def oracle(probe, reference, code):
     def by_sector(shift):
-        signs, trusted = bits(np.roll(probe["learned"], -shift, axis=1))
-        their_signs, their_trusted = bits(reference["learned"])
-        common = trusted & their_trusted
-        lead = np.where(signs == their_signs, 1, -1) * common
-        return [layer.reshape(hamming.SECTORS, -1).sum(axis=1) for layer in (lead, common)]
+        if shift % 1:
+            near, far = (by_sector(shift - gap) + by_sector(shift + gap) for gap in (0.5, 1.5))
+            return np.array([hamming.NEAR_TAP * near[0] + hamming.FAR_TAP * far[0], *near[1:] / 2])
+        products = values(np.roll(probe[code], -int(shift), axis=1)) * values(reference[code])
+        return np.array([products, products**2, products != 0]).reshape(3, hamming.SECTORS, -1).sum(axis=2)
 
     scores = []
-    for shift in range(-hamming.MAX_SHIFT, hamming.MAX_SHIFT + 1):
-        before, here, after = (np.array(by_sector(shift + slip), float) for slip in (-1, 0, 1))
-        slipped = np.where(before[0] > after[0], before, after)
-        slipped[0] -= hamming.SLIP_COST * slipped[1]
-        lead, common = np.where(slipped[0] > here[0], slipped, here).sum(axis=1)
-        scores.append(lead / np.sqrt(common + hamming.PRIOR_BITS) - hamming.TILT_COST * abs(shift))
-    return max(scores) / np.sqrt(probe["learned_spread"] * reference["learned_spread"])
+    for shift in np.arange(-hamming.MAX_SHIFT, hamming.MAX_SHIFT + 0.5, 0.5):
+        _, variance, common = by_sector(shift)
+        slips = zip(np.arange(-1, 1.5, 0.5), hamming.SLIP_COSTS, strict=True)
+        lead = np.max([by_sector(shift + by)[0] - cost * np.sqrt(variance * common) for by, cost in slips], 0)
+        root = np.sqrt(variance.sum() * (1 + hamming.PRIOR_BITS / common.sum()))
+        scores.append(lead.sum() / root - hamming.TILT_COST * abs(shift))
+    return max(scores) / np.sqrt(probe[f"{code}_spread"] * reference[f"{code}_spread"])
 
 
-def test_scores_agree_with_numpy():
+@pytest.mark.parametrize("code", ["learned", "gabor"])
+def test_scores_agree_with_numpy(code):
     vectors = random_vectors(6)
-    expected = [oracle(vectors[0], vector) for vector in vectors]
-    assert hamming.code_scores(vectors[0], vectors, "learned") == pytest.approx(expected, rel=1e-6)
+    expected = [oracle(vectors[0], vector, code) for vector in vectors]
+    assert hamming.code_scores(vectors[0], vectors, code) == pytest.approx(expected, rel=1e-4)
 
 
 @pytest.mark.parametrize("shift", [-6, -1, 0, 6])
@@ -47,5 +57,5 @@ def test_the_tilt_is_recovered(shift):
 def test_codes_that_share_too_little_cannot_be_compared():
     vectors = random_vectors(2)
     vectors["learned"][:, 0] = vectors["learned"][0, 0]
-    vectors["learned"][0, 1, 2:] = 0
+    vectors["learned"][0, 1:, 2:] = 0
     assert np.isnan(hamming.code_scores(vectors[0], vectors, "learned")).all()

@@ -3,6 +3,7 @@ import pytest
 
 from irisdoor import Gallery
 from irisdoor.iris.features.textons import Vocabulary
+from irisdoor.iris.features.vector import TEXTURE
 from irisdoor.iris.models import OnnxNetwork
 from irisdoor.lab.evaluation.dataset import DatasetError, list_images
 from irisdoor.lab.evaluation.extraction import extract_all
@@ -21,7 +22,7 @@ def test_a_refit_is_repeatable_and_a_gallery_gives_the_same_answers_with_it(site
     train_buckets([site], tmp_path / "again.onnx", seed=0)
     model = (tmp_path / "buckets.onnx").read_bytes()
     assert model == (tmp_path / "again.onnx").read_bytes()
-    assert OnnxNetwork(model, "site")(np.zeros((1, 160), np.float32)).shape == (1, fit.buckets)
+    assert OnnxNetwork(model, "site")(np.zeros((1, TEXTURE), np.float32)).shape == (1, fit.buckets)
     assert fit.tried[fit.buckets].visited_percent < 50
 
     enrolled, probe, *others = (sample.template for sample in extract_all(list_images(site)[:8]))

@@ -16,12 +16,14 @@ from irisdoor.iris.vision.strip import Strip
 
 CODE_COLUMNS = 128
 SMALL_ROWS, SMALL_COLUMNS = 32, 256
+# Where a code has two masks, a bit in both counts this many times as much as one in the wider alone.
+STRONG_WEIGHT = 2.5
 
 
-def pack(bits: Flags, trusted: Flags) -> Words:
-    """Two (..., 128) arrays of 64 flags a column, as (2, 128) words: the bits, and which of them count."""
-    flags = np.stack([bits, trusted]).reshape(2, 64, CODE_COLUMNS).transpose(0, 2, 1)
-    return np.packbits(flags.ravel(), bitorder="little").view("<u8").reshape(2, CODE_COLUMNS)
+def pack(bits: Flags, *masks: Flags) -> Words:
+    """(..., 128) arrays of 64 flags a column, as rows of 128 words: the bits, then masks, narrowest first."""
+    flags = np.stack([bits, *masks]).reshape(-1, 64, CODE_COLUMNS).transpose(0, 2, 1)
+    return np.packbits(flags.ravel(), bitorder="little").view("<u8").reshape(-1, CODE_COLUMNS)
 
 
 def pooled(responses: Sequence[Floats], visible: Sequence[Flags]) -> Floats:

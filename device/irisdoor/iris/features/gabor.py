@@ -9,12 +9,12 @@ from irisdoor.iris.arrays import Floats, Words
 from irisdoor.iris.features.codes import CODE_COLUMNS, cover_of_cells, pack, pooled, wrapped
 
 BANDS = 16
-REACH_PX = 12
+REACH_PX = 8
 _MIN_COVER = 0.6
-_FRAGILE_SHARE = 0.3
+_FRAGILE_SHARE = 0.25
 
 
-def gabor_filters(wavelengths_px: tuple[float, ...] = (6.5, 13.0), width: float = 0.3) -> Floats:
+def gabor_filters(wavelengths_px: tuple[float, ...] = (4.0, 8.0), width: float = 0.3) -> Floats:
     """Even and odd filters along the angle, with no response to plain brightness."""
     offsets = np.arange(-REACH_PX, REACH_PX + 2) - 0.5
     filters = []

@@ -1,25 +1,37 @@
-"""Where an iris's broad light and dark patches lie. With the textons, this chooses its bucket."""
+"""Where an iris's broad light and dark rays lie. With the textons, this chooses its bucket."""
 
 import cv2
 import numpy as np
 
-from irisdoor.iris.arrays import Pixels
+from irisdoor.iris.arrays import Floats, Pixels
+from irisdoor.iris.features.codes import CODE_COLUMNS, wrapped
 from irisdoor.iris.vision.strip import Strip
 
-_REGION = (slice(48), slice(256))  # the inner part of the lower half
-_ROWS, _COLUMNS = 8, 12  # a column is 15 degrees wide, so a slight tilt changes little
-LAYOUT = _ROWS * _COLUMNS
+_ROWS, _RINGS = slice(4, 48), 11
+# The lower half and 17 degrees more on each side. A ray is 7 degrees wide, so a slight tilt changes little.
+_COLUMNS = np.arange(-6, 70)
+LAYOUT = 32
+_MARGIN = 20
 
 
 def layout(strip: Strip) -> Pixels:
-    """(96,) uint8: each cell against its ring's neighbourhood, scaled to one spread about 128."""
+    """(32,) uint8: each direction against its neighbours, scaled to one spread about 128.
+
+    The rings are averaged, since dilation moves the texture from one to the next.
+    """
     pixels, cover = (
-        cv2.resize(layer[_REGION].astype(np.float32), (64, 16), interpolation=cv2.INTER_AREA)
+        cv2.resize(layer[_ROWS].astype(np.float32), (CODE_COLUMNS, _RINGS), interpolation=cv2.INTER_AREA)
         for layer in (strip.pixels, strip.mask)
     )
     clear = (cover > 0.99).astype(np.float32)
-    total, weight = (cv2.GaussianBlur(layer, (0, 0), 4, sigmaY=0.6) for layer in (pixels * clear, clear))
-    contrast = clear * (pixels - total / (weight + 1e-4))
-    contrast = np.clip(contrast / (np.abs(contrast).sum() / max(clear.sum(), 1) + 1e-3), -2, 2)
-    cells = cv2.resize(cv2.blur(contrast, (3, 1)), (_COLUMNS, _ROWS), interpolation=cv2.INTER_AREA).ravel()
-    return np.clip(128 + 30 * cells / (cells.std() + 1e-3), 0, 255).astype(np.uint8)
+    weight, contrast = _surroundings(clear) + 1e-4, pixels * clear
+    for _ in range(2):  # the second pass takes out what a curved shadow leaves
+        contrast = clear * (contrast - _surroundings(contrast) / weight)
+    contrast, clear = contrast[:, _COLUMNS], clear[:, _COLUMNS]
+    contrast = np.clip(contrast / (np.abs(contrast).sum() / max(clear.sum(), 1) + 1e-3), -1.5, 1.5)
+    rays = cv2.resize(cv2.blur(contrast, (3, 1)), (LAYOUT, 1), interpolation=cv2.INTER_AREA)[0]
+    return np.clip(128 + 30 * (rays - rays.mean()) / (rays.std() + 1e-3), 0, 255).astype(np.uint8)
+
+
+def _surroundings(rings: Floats) -> Floats:
+    return cv2.GaussianBlur(wrapped(rings, _MARGIN), (2 * _MARGIN + 1, 1), 6)[:, _MARGIN:-_MARGIN]

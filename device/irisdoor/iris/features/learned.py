@@ -1,4 +1,4 @@
-"""The learned code. The network's sign gives a bit, and its size says whether to trust it."""
+"""The learned code. The network's sign gives a bit, and its size says how far to trust it."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from irisdoor.iris.features.codes import cover_of_cells, pack, pooled, wrapped
 WRAP_PX = 12
 _CELL_ROWS = 8
 _MIN_COVER = 0.5
-MIN_RESPONSE = 0.4
+FAINT_RESPONSE, STRONG_RESPONSE = 0.3, 0.9
 
 
 def learned_code(details: Sequence[Floats], network: Network) -> Words:
@@ -25,7 +25,8 @@ def learned_code(details: Sequence[Floats], network: Network) -> Words:
         seen.sum(axis=2, keepdims=True, dtype=np.float32), 1
     )
     responses -= seen * mean
-    return pack(responses > 0, np.abs(responses) > MIN_RESPONSE)
+    sizes = np.abs(responses)
+    return pack(responses > 0, sizes > STRONG_RESPONSE, sizes > FAINT_RESPONSE)
 
 
 def visible_cells(detail: Floats) -> Flags:

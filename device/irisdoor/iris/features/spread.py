@@ -18,7 +18,7 @@ def spread(code: Words) -> float:
     The variance of a sum of products is the sum of the squared correlations between its terms. That is taken
     over every pair of the 64 bit positions, up to LAGS columns apart.
     """
-    flags = np.unpackbits(code.view(np.uint8), bitorder="little").reshape(2, CODE_COLUMNS, 64)
+    flags = np.unpackbits(code[[0, -1]].view(np.uint8), bitorder="little").reshape(2, CODE_COLUMNS, 64)
     planes = np.packbits(flags.transpose(0, 2, 1).ravel(), bitorder="little").view("<u8")
     return float(np.sqrt(max(1.0, _variance(planes.reshape(2, 64, 2)))))
 

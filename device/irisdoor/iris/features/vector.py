@@ -17,10 +17,10 @@ from irisdoor.iris.vision.strip import Strip
 
 TEXTURE = TEXTONS + LAYOUT
 # Raise this whenever the same strip and models would give another vector: stored ones are then made again.
-VECTOR_VERSION = 3
+VECTOR_VERSION = 4
 VECTOR = np.dtype(
     [
-        ("learned", "<u8", (2, CODE_COLUMNS)),
+        ("learned", "<u8", (3, CODE_COLUMNS)),
         ("gabor", "<u8", (2, CODE_COLUMNS)),
         ("learned_spread", "<f4"),
         ("gabor_spread", "<f4"),

@@ -4,19 +4,24 @@ import numpy as np
 from numba import njit
 
 from irisdoor.iris.arrays import Array, Floats, Words
-from irisdoor.iris.features.codes import CODE_COLUMNS, popcount, wrapped
+from irisdoor.iris.features.codes import CODE_COLUMNS, STRONG_WEIGHT, popcount, wrapped
 
 MAX_SHIFT = 6
 MIN_COMMON_BITS = 200
-# A slightly misplaced centre turns the two sides of a strip opposite ways. So each quarter may slip by one
-# column on its own, for this share of its bits.
-SECTORS = 4
-SLIP_COST = 0.03
 PRIOR_BITS = 100
+# Tilts go in steps of half a column. Halfway, the agreement is interpolated from the four nearest columns.
+NEAR_TAP, FAR_TAP = 0.66, -0.16
+# A slightly misplaced centre turns the two sides of a strip opposite ways. So each quarter may slip by up to
+# two steps on its own, for these shares of its bits.
+SECTORS = 4
+SLIP_COSTS = (0.06, 0.025, 0.0, 0.025, 0.06)
 # People mostly hold their heads level, and a stranger is as lucky at any tilt. So each column of tilt costs.
 TILT_COST = 0.15
 _SECTOR_COLUMNS = CODE_COLUMNS // SECTORS
-_REACH = MAX_SHIFT + 1
+_REACH = MAX_SHIFT + 2
+_STEPS = 4 * _REACH + 1
+# What a mask adds to a bit's weight, and to its square: the widest mask first.
+_WEIGHTS, _SQUARES = (1.0, STRONG_WEIGHT - 1), (1.0, STRONG_WEIGHT**2 - 1)
 
 
 def code_scores(probe: Array, vectors: Array, code: str) -> Floats:
@@ -42,27 +47,60 @@ def scores_and_shifts(probe: Array, vectors: Array, code: str) -> tuple[Floats, 
 @njit(cache=True)
 def _compare(probe: Words, references: Words) -> tuple[Floats, Array]:
     scores, shifts = np.full(len(references), np.nan), np.zeros(len(references), np.int64)
-    common = np.empty((2 * _REACH + 1, SECTORS), np.int64)
-    lead = np.empty_like(common)
+    tallies, sums = np.empty((3, SECTORS, _STEPS), np.float32), np.empty((3, _STEPS), np.float32)
     for index in range(len(references)):
-        for shift in range(2 * _REACH + 1):
-            for sector in range(SECTORS):
-                both = different = 0
-                for offset in range(_SECTOR_COLUMNS):
-                    column = np.uint64(sector * _SECTOR_COLUMNS + offset)
-                    moved = column + np.uint64(shift)
-                    trusted = probe[1, moved] & references[index, 1, column]
-                    both += popcount(trusted)
-                    different += popcount((probe[0, moved] ^ references[index, 0, column]) & trusted)
-                common[shift, sector], lead[shift, sector] = both, both - 2 * different
-        for shift in range(1, 2 * _REACH):
-            total, bits = 0.0, 0
-            for sector in range(SECTORS):
-                side = shift - 1 if lead[shift - 1, sector] > lead[shift + 1, sector] else shift + 1
-                slipped = lead[side, sector] - SLIP_COST * common[side, sector]
-                total += max(slipped, lead[shift, sector])
-                bits += common[side if slipped > lead[shift, sector] else shift, sector]
-            score = total / np.sqrt(bits + PRIOR_BITS) - TILT_COST * abs(shift - _REACH)
-            if bits >= MIN_COMMON_BITS and not score <= scores[index]:
-                scores[index], shifts[index] = score, shift - _REACH
+        _tally(probe, references[index], tallies)
+        _add_sectors(tallies, sums)
+        most = -np.inf
+        for step in range(-2 * MAX_SHIFT, 2 * MAX_SHIFT + 1):
+            at = 2 * _REACH + step
+            lead, variance, bits = sums[0, at], sums[1, at], sums[2, at]
+            if bits >= MIN_COMMON_BITS:
+                score = lead / np.sqrt(variance * (1 + PRIOR_BITS / bits)) - TILT_COST * abs(step) / 2
+                if not score <= scores[index]:
+                    scores[index] = score
+                if lead > most:
+                    most, shifts[index] = lead, int(step / 2)
     return scores, shifts
+
+
+@njit(cache=True, _nrt=False)
+def _tally(probe: Words, reference: Words, tallies: Floats) -> None:
+    """By sector, at each whole column: the weighted lead of agreeing bits, its variance, and the bits."""
+    tallies[:] = 0
+    widest = len(probe) - 1
+    for own in range(widest):
+        for other in range(widest):
+            weight, square = _WEIGHTS[own] * _WEIGHTS[other], _SQUARES[own] * _SQUARES[other]
+            own_mask, other_mask = probe[widest - own], reference[widest - other]
+            for shift in range(2 * _REACH + 1):
+                for sector in range(SECTORS):
+                    both = different = 0
+                    for offset in range(_SECTOR_COLUMNS):
+                        column = np.uint64(sector * _SECTOR_COLUMNS + offset)
+                        moved = column + np.uint64(shift)
+                        common = own_mask[moved] & other_mask[column]
+                        both += popcount(common)
+                        different += popcount((probe[0, moved] ^ reference[0, column]) & common)
+                    tallies[0, sector, 2 * shift] += weight * (both - 2 * different)
+                    tallies[1, sector, 2 * shift] += square * both
+                    tallies[2, sector, 2 * shift] += both * (own + other == 0)
+
+
+@njit(cache=True, fastmath=True, _nrt=False)
+def _add_sectors(tallies: Floats, sums: Floats) -> None:
+    """Fill in the half columns, and add the sectors up at each step, each at its best slip."""
+    sums[:] = 0
+    for sector in range(SECTORS):
+        lead, variance, bits = tallies[0, sector], tallies[1, sector], tallies[2, sector]
+        for at in range(3, _STEPS - 3, 2):
+            lead[at] = NEAR_TAP * (lead[at - 1] + lead[at + 1]) + FAR_TAP * (lead[at - 3] + lead[at + 3])
+            variance[at] = (variance[at - 1] + variance[at + 1]) / 2
+            bits[at] = (bits[at - 1] + bits[at + 1]) / 2
+        for at in range(4, _STEPS - 4):
+            whole, best = np.sqrt(variance[at] * bits[at]), lead[at]
+            for slip, cost in enumerate(SLIP_COSTS):
+                best = max(best, lead[at + slip - 2] - np.float32(cost) * whole)
+            sums[0, at] += best
+            sums[1, at] += variance[at]
+            sums[2, at] += bits[at]

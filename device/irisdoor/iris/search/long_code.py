@@ -29,7 +29,7 @@ class TiltedProbe(NamedTuple):
 
 def tilted_probe(code: Words) -> TiltedProbe:
     """Scores are agreeing less disagreeing bits, over the root of their number."""
-    bits, trusted = (plane[(LONG_COLUMNS + _TILTS) % CODE_COLUMNS] for plane in code)
+    bits, trusted = (plane[(LONG_COLUMNS + _TILTS) % CODE_COLUMNS] for plane in code[:2])
     compared = np.unpackbits(trusted.view(np.uint8), axis=1).sum(axis=1, dtype=np.float32)
     root = np.sqrt(compared + np.float32(16))
     return TiltedProbe(bits, trusted, compared / root, np.float32(2) / root)

@@ -1,6 +1,8 @@
 """Pupil, limbus and lids: a network on a small view of the eye, then a fit at full resolution."""
 
 import math
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import cv2
@@ -17,6 +19,8 @@ VIEW_RADIUS_PX = 42.0
 MAP_PX = VIEW_PX // 2
 _RAYS = 64
 _MAX_LOOKS = 3
+# About one outline in a hundred strays this much, and is worth looking at again at other scales.
+_DOUBTFUL, _OTHER_SCALES = (0.02, 0.2), (1.0, 0.9, 1.1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +42,12 @@ def segment(image: Pixels, spot: Spot, network: Network) -> Boundaries:
         found = _look(image, spot, network)
         limbus = found.limbus
         moved = math.dist((limbus.x_px, limbus.y_px), spot[:2]) + abs(limbus.radius_px - spot.radius_px)
-        if moved < 0.12 * spot.radius_px:
-            break
+        centred = moved < 0.12 * spot.radius_px
         spot = Spot(limbus.x_px, limbus.y_px, limbus.radius_px, spot.confidence)
+        if centred:
+            break
+    if _DOUBTFUL[0] < found.doubt < _DOUBTFUL[1]:
+        found = min([found, *_other_looks(image, spot, network)], key=lambda outline: outline.doubt)
     _check_plausible(found)
     return found
 
@@ -73,6 +80,17 @@ def _look(image: Pixels, spot: Spot, network: Network) -> Boundaries:
     return Boundaries(
         pupil.mapped(step, left, top), limbus.mapped(step, left, top), opening, left, top, step, doubt
     )
+
+
+def _other_looks(image: Pixels, spot: Spot, network: Network) -> Iterator[Boundaries]:
+    """Each is the mean of the network's maps of the view and of its mirror image."""
+
+    def both_ways(view: Floats) -> Floats:
+        return (network(view) + network(view[..., ::-1].copy())[..., ::-1]) / 2
+
+    for scale in _OTHER_SCALES:
+        with suppress(UnusableImage):
+            yield _look(image, spot._replace(radius_px=scale * spot.radius_px), both_ways)
 
 
 def _outline(logits: Floats, name: str, stiffness: float) -> tuple[Contour, float]:

@@ -27,9 +27,10 @@ def distractor_references(strips: Sequence[Strip], count: int) -> Iterator[bytes
         vectors = pool[donors[0]]
         for sector, donor in enumerate(donors):
             for field in ("learned", "gabor", "graph"):
-                # Codes have two planes and the graph has two rings, each running once round the iris.
+                # Each plane of a code and each of the graph's two rings runs once round the iris.
+                rings = 2 if field == "graph" else pool[field].shape[1]
                 source, spliced = (
-                    each[field].reshape(len(each), 2, _SECTORS, -1) for each in (pool, vectors)
+                    each[field].reshape(len(each), rings, _SECTORS, -1) for each in (pool, vectors)
                 )
                 spliced[:, :, sector] = source[donor, :, sector]
         vectors["texture"] = np.clip(np.rint(rng.normal(vectors["texture"], 2.0)), 0, 255)

@@ -9,32 +9,38 @@ from skl2onnx.common.data_types import FloatTensorType
 from sklearn.cluster import KMeans
 from sklearn.covariance import shrunk_covariance
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.preprocessing import MinMaxScaler
+from sklearn.preprocessing import MinMaxScaler, normalize
 from sklearn.svm import SVC
 
 from irisdoor.iris.arrays import Array, Floats, Pixels
+from irisdoor.iris.features.textons import TEXTONS
 
-_DIMENSIONS = 24
+_DIMENSIONS = 16
+# Textons change more with the camera than the layout does.
+_TEXTON_WEIGHT = 0.3
 _SHRINKAGE = 0.5
 _CAMERA_DISCOUNT = 10.0
 _CROWD = 4000
 _EXAMPLES = 1280
 _PENALTY = 20.0  # the paper's C
-_KERNEL_WIDTH = 0.35  # gamma, for inputs whose variances sum to one
+_KERNEL_WIDTH = 0.1  # gamma, for inputs whose variances sum to one
 _OPSET = 17
 
 
 @dataclass(frozen=True, eq=False)
 class BucketSvm:
-    """Each bin scaled to [0, 1], a projection, and one SVM for each bucket against the rest."""
+    """Each bin scaled to [0, 1], a projection to unit length, and an SVM for each bucket against the rest."""
 
     scaler: MinMaxScaler
+    centre: Floats
     projection: Floats
     svm: OneVsRestClassifier
 
     def scores(self, textures: Pixels) -> Floats:
         """(n, buckets), computed by scikit-learn."""
-        return self.svm.decision_function(self.scaler.transform(textures) @ self.projection)
+        return self.svm.decision_function(
+            normalize((self.scaler.transform(textures) - self.centre) @ self.projection)
+        )
 
     def to_onnx(self) -> bytes:
         """A model from (n, TEXTURE) float32 textures to the same scores.
@@ -58,12 +64,11 @@ class BucketSvm:
             ]
             return getattr(onnx_ops, f"Onnx{name}")(*given, op_version=_OPSET, **options)
 
-        scaled = node("Add", node("Mul", "textures", self.scaler.scale_), self.scaler.min_)
-        point = node("MatMul", scaled, self.projection)
-        # -gamma |x - v|^2 = gamma (2 x.v - |v|^2) - gamma |x|^2
-        cross = node("Gemm", point, 2 * gamma * vectors.T, -gamma * (vectors**2).sum(axis=1))
-        own = node("Mul", node("ReduceSumSquare", point, axes=[1]), np.array([gamma]))
-        scores = node("Gemm", node("Exp", node("Sub", cross, own)), weights, biases, output_names=["scores"])
+        scaled = node("Add", node("Mul", "textures", self.scaler.scale_), self.scaler.min_ - self.centre)
+        point = node("LpNormalization", node("MatMul", scaled, self.projection), axis=1)
+        # -gamma |x - v|^2 = gamma (2 x.v - |v|^2 - 1)
+        exponents = node("Gemm", point, 2 * gamma * vectors.T, -gamma * ((vectors**2).sum(axis=1) + 1))
+        scores = node("Gemm", node("Exp", exponents), weights, biases, output_names=["scores"])
         model = scores.to_onnx(
             inputs=[("textures", FloatTensorType([None, len(self.projection)]))],
             outputs=[("scores", FloatTensorType([None, len(machines)]))],
@@ -76,16 +81,18 @@ def fit_bucket_svm(textures: Pixels, eyes: Array, cameras: Array, buckets: int, 
     """`eyes` and `cameras` say which images share an eye and a camera. `buckets` is at least three."""
     scaler = MinMaxScaler().fit(textures)
     scaled = scaler.transform(textures)
-    projection = _steady_directions(scaled, eyes, cameras)
+    centre, weights = scaled.mean(axis=0), np.where(np.arange(scaled.shape[1]) < TEXTONS, _TEXTON_WEIGHT, 1)
+    projection = weights[:, None] * _steady_directions(scaled * weights, eyes, cameras)
     rng = np.random.default_rng(seed)
-    crowd = _made_up_crowd(scaled @ projection, cameras, rng)
+    crowd = normalize(_made_up_crowd((scaled - centre) @ projection, cameras, rng))
     clusters = KMeans(buckets, n_init=1, random_state=seed).fit(crowd)
     # Each bucket gets as many examples, scattered about its centre.
     offsets = crowd - clusters.cluster_centers_[clusters.labels_]
-    examples = clusters.cluster_centers_[np.arange(_EXAMPLES) % buckets] + rng.choice(offsets, _EXAMPLES)
+    scatter = rng.choice(offsets, _EXAMPLES)
+    examples = normalize(clusters.cluster_centers_[np.arange(_EXAMPLES) % buckets] + scatter)
     machine = SVC(C=_PENALTY, gamma=_KERNEL_WIDTH / examples.var(axis=0).sum())
     return BucketSvm(
-        scaler, projection, OneVsRestClassifier(machine).fit(examples, clusters.predict(examples))
+        scaler, centre, projection, OneVsRestClassifier(machine).fit(examples, clusters.predict(examples))
     )
 
 

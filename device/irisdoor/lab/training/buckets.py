@@ -34,7 +34,7 @@ _WORTHWHILE_PERCENT = 0.5  # more buckets must save this much of the gallery
 _TEXTON_IMAGES = 400
 _PIXEL_STEP = 7
 _RENDERED_EYES, _RENDERED_VIEWS = 900, 3
-_TILT_PX = 4.0
+_TILT_PX = 2.5
 
 
 @dataclass(frozen=True)

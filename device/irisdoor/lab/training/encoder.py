@@ -13,19 +13,27 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from irisdoor.iris.arrays import Array, Floats
-from irisdoor.iris.features.codes import CODE_COLUMNS, SMALL_COLUMNS, SMALL_ROWS, detail, wrapped
-from irisdoor.iris.features.learned import MIN_RESPONSE, WRAP_PX, visible_cells
+from irisdoor.iris.features.codes import (
+    CODE_COLUMNS,
+    SMALL_COLUMNS,
+    SMALL_ROWS,
+    STRONG_WEIGHT,
+    detail,
+    wrapped,
+)
+from irisdoor.iris.features.learned import FAINT_RESPONSE, STRONG_RESPONSE, WRAP_PX, visible_cells
+from irisdoor.iris.matching.hamming import FAR_TAP, NEAR_TAP
 from irisdoor.iris.models import Models, write_hashes
 from irisdoor.iris.vision.analysis import Analyser
 from irisdoor.lab.evaluation.dataset import DatasetError
 from irisdoor.lab.training import networks, rendered
 from irisdoor.lab.training.strips import strips_of
 
-_STEPS, _REAL_STEPS = 5000, 1500
-_GROUPS, _RENDERED_VIEWS = 2400, 4
+_STEPS, _REAL_STEPS = 14000, 2000
+_GROUPS, _RENDERED_VIEWS = 4500, 4
 _PAIRS, _VIEWS = 5, 3
 _LOOKALIKE_WEIGHT = 0.008
-_GENUINE_SHIFTS = list(range(-5, 6))
+_GENUINE_SHIFTS = list(range(-6, 7))
 _COLUMN, _ROW = np.meshgrid(
     np.arange(SMALL_COLUMNS, dtype=np.float32), np.arange(SMALL_ROWS, dtype=np.float32)
 )
@@ -91,7 +99,7 @@ def _views(eye: Array, rng: Generator) -> Floats:
     for view in np.resize(rng.permutation(len(eye)), _VIEWS):
         row = _ROW + (1 - share) * wave(0.08) + share * (wave(0.15) + rng.normal(0, 0.15))
         row = np.clip(row + rng.normal(0, 0.5) * share * (1 - share), 0, SMALL_ROWS - 1).astype(np.float32)
-        column = (SMALL_COLUMNS // 2 - _COLUMN if mirrored else _COLUMN) + rng.uniform(-1, 1) + wave(0.1)
+        column = (SMALL_COLUMNS // 2 - _COLUMN if mirrored else _COLUMN) + rng.uniform(-0.7, 0.7) + wave(0.1)
         layers = torch.from_numpy(eye[view]).float().flatten(0, 1).permute(1, 2, 0).contiguous().numpy()
         column = column.astype(np.float32)
         moved = cv2.remap(layers, column, row, cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP)
@@ -102,17 +110,19 @@ def _views(eye: Array, rng: Generator) -> Floats:
 def _loss(responses: Tensor, visible: Tensor, alike: int) -> Tensor:
     """Scores are agreeing minus disagreeing bits over the root of their number, as in matching."""
     row_means = (responses * visible).sum(3, keepdim=True) / visible.sum(3, keepdim=True).clamp(min=1)
-    responses = responses - row_means
-    up, down = torch.sigmoid(8 * (responses - MIN_RESPONSE)), torch.sigmoid(-8 * (responses + MIN_RESPONSE))
-    signs, trusted = (up - down) * visible, (up + down) * visible
-    flat = trusted.flatten(1)
-    scores = _correlations(signs) / (flat @ flat.T + 100).sqrt()[..., None]
+    faint, any_trust = _bits(responses - row_means, FAINT_RESPONSE, 10)
+    strong, much_trust = _bits(responses - row_means, STRONG_RESPONSE, 5)
+    codes = (faint + (STRONG_WEIGHT - 1) * strong) * visible
+    squares = ((any_trust + (STRONG_WEIGHT**2 - 1) * much_trust) * visible).flatten(1)
+    scores = _correlations(codes) / (squares @ squares.T + 300).sqrt()[..., None]
     index = torch.arange(len(scores))
     same, grouped = ((index[:, None] // size == index // size) for size in (_VIEWS, alike * _VIEWS))
     # An impostor at any rotation is a fair sample of chance. Matching divides by each code's own spread too.
     variance = (scores.square().mean(2) * ~grouped).sum(1) / (~grouped).sum(1) + 0.05
     scores = scores / (variance[:, None] * variance).pow(0.25)[..., None]
-    best, impostor = scores[..., _GENUINE_SHIFTS].amax(dim=2), scores[~grouped]
+    whole, impostor = scores[..., _GENUINE_SHIFTS], scores[~grouped]
+    halves = NEAR_TAP * (whole[..., 1:-2] + whole[..., 2:-1]) + FAR_TAP * (whole[..., :-3] + whole[..., 3:])
+    best = torch.cat([whole, halves], dim=2).amax(dim=2)
     chance = impostor.square().mean().sqrt()
     tail = 4.5 * chance + 1.5 * impostor[:, _GENUINE_SHIFTS].square().mean().sqrt()
     closest = best[~grouped].topk(min(20, len(impostor))).values.mean()
@@ -124,6 +134,12 @@ def _loss(responses: Tensor, visible: Tensor, alike: int) -> Tensor:
         lookalike = grouped & ~same & (index[:, None] % _VIEWS == index % _VIEWS)
         loss = loss + _LOOKALIKE_WEIGHT * softplus(2 * (scores[..., 0][lookalike] / chance - 2)).mean()
     return loss
+
+
+def _bits(responses: Tensor, least: float, steepness: float) -> tuple[Tensor, Tensor]:
+    """The signs of the responses beyond `least`, and which those are, both smoothed for a gradient."""
+    up, down = (torch.sigmoid(steepness * (side - least)) for side in (responses, -responses))
+    return up - down, up + down
 
 
 def _correlations(codes: Tensor) -> Tensor:

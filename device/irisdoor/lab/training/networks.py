@@ -54,10 +54,11 @@ def segmenter() -> UNet:
     return UNet((16, 32, 48, 80), climbs=3, outputs=3)
 
 
-class Encoder(nn.Sequential):
+class Encoder(nn.Module):
     """From a strip's detail and mask, wrapped round by WRAP_PX, to 8 values at each of 8 x 128 cells."""
 
     def __init__(self) -> None:
+        super().__init__()
         # (channels, kernel, stride, dilation). Columns are not padded, so the wrap is used up exactly.
         plan = (
             (24, (4, 6), (2, 2), 1),
@@ -71,7 +72,13 @@ class Encoder(nn.Sequential):
             layers.append(nn.Conv2d(inputs, outputs, kernel, stride, (1, 0), (1, dilation), bias=False))
             layers += [nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
             inputs = outputs
-        super().__init__(*layers, nn.Conv2d(inputs, 8, (1, 3), bias=False), nn.BatchNorm2d(8))
+        self.body = nn.Sequential(*layers)
+        self.value = nn.Sequential(nn.Conv2d(inputs, 8, (1, 3), bias=False), nn.BatchNorm2d(8))
+        self.trust = nn.Conv2d(inputs, 8, (1, 3))
+
+    def forward(self, detail: Tensor) -> Tensor:
+        features = self.body(detail)
+        return self.value(features) * torch.sigmoid(self.trust(features))
 
 
 def seeded(seed: int) -> np.random.Generator:

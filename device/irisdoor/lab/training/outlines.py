@@ -20,8 +20,8 @@ from irisdoor.lab.training.labels import STORED_RADIUS_PX, Labelled, from_mask, 
 from irisdoor.lab.training.locator import PATCH_PX, train_locator
 from irisdoor.lab.training.segmenter import train_segmenter
 
-_LOCATOR_STEPS, _SEGMENTER_STEPS, _REAL_STEPS = 4000, 12000, 3000
-_WIDE_EYES, _CLOSE_EYES, _PLAIN_EYES, _FACES = 4000, 16000, 500, 400
+_LOCATOR_STEPS, _SEGMENTER_STEPS, _REAL_STEPS = 5000, 28000, 3000
+_WIDE_EYES, _CLOSE_EYES, _PLAIN_EYES, _FACES = 4000, 24000, 500, 400
 _MAX_MIRROR_GAP = 0.045
 
 

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from irisdoor.iris.arrays import Floats
+from irisdoor.iris.vision.contour import Contour
 from irisdoor.iris.vision.segment import MAP_PX, VIEW_PX, VIEW_RADIUS_PX, standardised
 from irisdoor.lab.training import networks
 from irisdoor.lab.training.augment import exposed, no_eye, sometimes_repainted
@@ -48,7 +49,8 @@ def _blank(rng: Generator) -> tuple[Floats, Floats, Floats]:
 
 def _example(eye: Labelled, rng: Generator) -> tuple[Floats, Floats, Floats]:
     x, y, scale = _sampling_grid(eye, rng)
-    view = cv2.remap(sometimes_repainted(eye, rng), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    seen = _within_frame(x, y, eye.limbus, rng) if rng.random() < 0.15 else (x, y)
+    view = cv2.remap(sometimes_repainted(eye, rng), *seen, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     x, y = (cv2.resize(axis, (MAP_PX, MAP_PX), interpolation=cv2.INTER_AREA) for axis in (x, y))
     depths = np.stack([eye.pupil.depth_px(x, y), eye.limbus.depth_px(x, y)]) / scale
     opening = cv2.remap(
@@ -62,6 +64,12 @@ def _example(eye: Labelled, rng: Generator) -> tuple[Floats, Floats, Floats]:
     targets = np.concatenate([discs, opening[None] / 255], dtype=np.float32)
     weights = np.concatenate([weights, 0.7 * (depths[1:] > 2)], dtype=np.float32)
     return standardised(exposed(view, rng)), targets, weights
+
+
+def _within_frame(x: Floats, y: Floats, limbus: Contour, rng: Generator) -> tuple[Floats, Floats]:
+    """As if the picture ended near the iris, or cut it, and its edge were repeated."""
+    left, right, top, bottom = (limbus.radius_px * rng.uniform(0.7, 2, 4)).tolist()
+    return x.clip(limbus.x_px - left, limbus.x_px + right), y.clip(limbus.y_px - top, limbus.y_px + bottom)
 
 
 def _sampling_grid(eye: Labelled, rng: Generator) -> tuple[Floats, Floats, float]:

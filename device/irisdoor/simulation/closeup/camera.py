@@ -12,9 +12,9 @@ from irisdoor.simulation.sensor import add_noise
 def capture(scenes: list[Floats], radius_px: float, iris_shade: float, rng: Generator) -> list[Pixels]:
     """Scenes in which skin is 1, all through one camera with the same settings and their own noise."""
     skin_grey = rng.uniform(75, 215)
-    if rng.random() < 0.12:
+    if rng.random() < 0.2:
         return _through_pi(scenes, radius_px, iris_shade, rng)
-    blur_px = 0.4 + radius_px * np.minimum(0.001 + rng.exponential(0.004) * rng.lognormal(0, 0.25, 2), 0.03)
+    blur_px = 0.4 + radius_px * np.minimum(0.001 + rng.exponential(0.0035) * rng.lognormal(0, 0.25, 2), 0.03)
     noise_grey = skin_grey * rng.lognormal(np.log(0.0085), 0.4) * (radius_px / 90) ** 0.5
     sharpening = rng.uniform(0, 2) if rng.random() < 0.25 else 0
     quality = int(rng.integers(75, 98)) if rng.random() < 0.4 else 0
@@ -32,7 +32,7 @@ def capture(scenes: list[Floats], radius_px: float, iris_shade: float, rng: Gene
 
 
 def _through_pi(scenes: list[Floats], radius_px: float, iris_shade: float, rng: Generator) -> list[Pixels]:
-    distance_mm, banks = rng.uniform(180, 420), rng.uniform(1.5, 6)
+    distance_mm, banks = rng.uniform(180, 500), rng.uniform(1.5, 6)
     focus_mm, (across_mm, down_mm) = distance_mm * rng.normal(1, 0.04), rng.normal(0, 0.08, 2)
     gain = rng.uniform(300, 1100) / optics.iris_electrons(distance_mm, banks) * min(iris_shade, 1)
     images = []

@@ -54,7 +54,7 @@ def random_anatomy(rng: Generator) -> Anatomy:
         iris_shade=sclera
         * (rng.triangular(0.64, 0.92, 1.12) if rng.random() < 0.75 else rng.uniform(0.3, 0.8)),
         sclera_shade=sclera,
-        contrast=float(np.clip(rng.lognormal(np.log(0.048), 0.5), 0.018, 0.18)),
+        contrast=float(np.clip(rng.lognormal(np.log(0.04), 0.55), 0.016, 0.18)),
         profile=profile.astype(np.float32),
         stiffness=rng.normal(0.3, 0.5),
         opening=rng.triangular(0.35, 0.97, 1.35),
@@ -79,7 +79,7 @@ def draw_eyeball(x: Floats, y: Floats, radius_px: float, anatomy: Anatomy, rng: 
     def noise(cell: float) -> Floats:
         return smooth_noise(rng, x.shape[1], x.shape[0], max(cell * radius_px, 1.5))
 
-    ratio = float(np.clip(anatomy.pupil_ratio + rng.normal(0, rng.choice((0.04, 0.085))), 0.11, 0.76))
+    ratio = float(np.clip(anatomy.pupil_ratio + rng.normal(0, rng.choice((0.045, 0.1))), 0.11, 0.76))
     dilation = ratio - anatomy.pupil_ratio
     # Off axis the iris is foreshortened, and the cornea shifts the pupil.
     gaze = rng.normal(0, 0.1 if rng.random() < 0.8 else 0.25, 2).clip(-0.5, 0.5)

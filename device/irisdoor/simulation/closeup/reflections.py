@@ -45,7 +45,7 @@ def spectacles(x: Floats, y: Floats, pose: Pose, rng: Generator) -> tuple[Floats
     added = frame * (
         rng.random() ** 2 + rng.uniform(0, 2) * fade(np.abs(from_rim), width / 2) * noise(0.4) ** 2
     )
-    veil = np.full_like(x, 0.15 * rng.random() ** 2)
+    veil = np.full_like(x, 0.25 * rng.random() ** 2)
     for _ in range(rng.integers(0, 3)):
         glare_x, glare_y = rng.normal(0, (1.3, 1.1)).tolist()
         size = rng.uniform(0.08, 0.5)
@@ -53,11 +53,22 @@ def spectacles(x: Floats, y: Floats, pose: Pose, rng: Generator) -> tuple[Floats
         added += 4 * rng.random() ** 2 * np.clip((size - reach) * rng.uniform(5, 30), 0, 1)
         veil += rng.uniform(0.1, 1.6) / (1 + (reach / size) ** 2) ** 1.2
     dust = 1 + rng.uniform(0.02, 0.14) * noise(rng.uniform(0.02, 0.07)) + 0.08 * noise(0.25)
+    if rng.random() < 0.5:  # wiping leaves streaks
+        dust += rng.uniform(0.03, 0.2) * _streaks(pose, rng) * np.maximum(0.6 + noise(0.5), 0)
     added += veil * dust
     centre = rng.normal(0, 0.6, 2)
     for _ in range(rng.integers(0, 9)):  # ghosts of the lamps, and specks on the lens
         _spot(added, pose, centre + rng.normal(0, 0.35, 2), rng.uniform(0.008, 0.04, 2), rng.random() ** 2)
     return (1 - frame) * rng.uniform(0.7, 1), added
+
+
+def _streaks(pose: Pose, rng: Generator) -> Floats:
+    """Noise of about unit spread, drawn out in one direction."""
+    cells = rng.standard_normal((64, 64), np.float32)
+    turn, width_px = rng.uniform(0, np.pi), max(rng.uniform(0.02, 0.05) * pose.radius_px, 1.5)
+    along, across = np.array([[np.cos(turn), np.sin(turn), 0], [-np.sin(turn), np.cos(turn), 0]]) / width_px
+    warp, flags = np.stack([along / rng.uniform(3, 12), across]), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(cells, warp, (pose.width_px, pose.height_px), None, flags, cv2.BORDER_WRAP)
 
 
 def _spot(layer: Floats, pose: Pose, place: Floats, radii: Floats, light: float) -> None:

@@ -17,14 +17,16 @@ def stroma(rng: Generator) -> Floats:
     collarette = rng.uniform(0.18, 0.42) + 0.04 * ring_noise(rng, 1, 14) + 0.025 * ring_noise(rng, 1, 44)
     pupillary = np.clip((collarette - _DEPTH) * 9 + 0.5, 0, 1)
     fading = 1 - rng.uniform(0.15, 0.7) * np.clip((_DEPTH - 0.2) * 1.6, 0, 1)
-    slope, grain = rng.uniform(0.85, 1.15), rng.uniform(0.8, 1.25)
+    slope, grain = rng.uniform(0.95, 1.4), rng.uniform(0.9, 1.35)
     mottle = np.zeros((ROWS, COLUMNS), np.float32)
     for octave, (rows, columns) in enumerate(_OCTAVES):
         mottle += slope**octave * ring_noise(rng, rows, round(columns * grain)) * fading ** (octave / 3)
     mottle -= rng.uniform(0, 0.25) * np.minimum(mottle, 0) ** 2  # pits are deeper than ridges are high
     fibres = ring_noise(rng, 7, round(95 * grain)) + 0.8 * ring_noise(rng, 9, round(190 * grain))
     fibres *= rng.uniform(0.3, 1.1) * pupillary + 0.8 * rng.random() * fading
-    texture = 0.45 * mottle + bend(rng, 0.7 * fibres + _crypts(rng, collarette[0]))
+    texture = 0.47 * mottle / slope**2 + bend(rng, 0.7 * fibres + _crypts(rng, collarette[0]))
+    if rng.random() < 0.4:  # a thick, smooth front layer hides the fibres beyond the collarette
+        texture *= 1 - rng.uniform(0.3, 0.75) * np.clip((_DEPTH - collarette - 0.05) * 5, 0, 1)
     texture += rng.uniform(-0.3, 1.0) * np.exp(-np.minimum(((_DEPTH - collarette - 0.04) / 0.06) ** 2, 20))
     texture += rng.normal(-0.4, 0.9) * pupillary - rng.uniform(0, 1.3) * furrows(rng, _DEPTH)
     return (texture - texture.mean()).astype(np.float32)
