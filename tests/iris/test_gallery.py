@@ -3,6 +3,7 @@ import pytest
 
 from irisdoor import Gallery, IrisDoorError, score_matrix
 from irisdoor.iris.features.vector import table
+from irisdoor.iris.models import models
 from irisdoor.iris.search.packed_codes import PackedCodes
 from tests.eyes import again, template
 
@@ -80,3 +81,8 @@ def test_bad_arguments_are_named_and_change_nothing():
             call()
     assert len(gallery) == 1
     assert gallery.identify(again(1)).key == "a"
+
+
+def test_a_model_that_reads_something_else_is_no_bucket_model():
+    with pytest.raises(IrisDoorError, match="no bucket model"):
+        Gallery(buckets=models().folder / "encoder.onnx")

@@ -21,7 +21,7 @@ from irisdoor.reader.link import ScanLink
 from irisdoor.reader.tracking import TrackedEye, Tracker
 
 _BLINK_FRAMES = 4
-_PROMPT_S = 0.25
+_PROMPT_S = 0.25  # at a slower pace, a light given at once would come before the pupil was measured
 _GLINT_ROWS = 0.5  # iris radii above and below the pupil's centre
 
 

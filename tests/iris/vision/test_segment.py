@@ -58,3 +58,13 @@ def test_an_implausible_outline_is_refused(pupil, limbus, named):
     with pytest.raises(UnusableImage, match=named) as refusal:
         segment(np.zeros((300, 300), np.uint8), Spot(150, 150, 80, 1), lambda _: maps)
     assert refusal.value.reason == "segmentation"
+
+
+def test_a_doubtful_outline_is_looked_at_again():
+    pupil, limbus = _disc(27.5, 27.5, 8), _disc(27.5, 27.5, 21)
+    dented = np.minimum(limbus, -_disc(44, 40, 8))
+    answers = iter([np.stack([pupil, dented, limbus])[None]])
+    image, spot = np.zeros((300, 300), np.uint8), Spot(150, 150, 80, 1)
+    assert (
+        segment(image, spot, lambda _: next(answers, np.stack([pupil, limbus, limbus])[None])).doubt < 0.005
+    )

@@ -16,7 +16,7 @@ def spread(code: Words) -> float:
     """The standard deviation of a chance score between codes like this one: 1 if its bits are independent.
 
     The variance of a sum of products is the sum of the squared correlations between its terms. That is taken
-    over every pair of the 64 bit positions, up to LAGS columns apart.
+    over every pair of the 64 bit positions, up to LAGS columns apart, under the widest mask.
     """
     flags = np.unpackbits(code[[0, -1]].view(np.uint8), bitorder="little").reshape(2, CODE_COLUMNS, 64)
     planes = np.packbits(flags.transpose(0, 2, 1).ravel(), bitorder="little").view("<u8")
