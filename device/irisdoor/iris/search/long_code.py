@@ -1,6 +1,6 @@
 """The search's second stage: 3,072 bits of the learned code, for the best few of the first.
 
-References keep no mask here, so only the probe says which bits count.
+References keep no mask here, so only the probe says which bits count, by its widest.
 """
 
 from typing import NamedTuple
@@ -29,7 +29,7 @@ class TiltedProbe(NamedTuple):
 
 def tilted_probe(code: Words) -> TiltedProbe:
     """Scores are agreeing less disagreeing bits, over the root of their number."""
-    bits, trusted = (plane[(LONG_COLUMNS + _TILTS) % CODE_COLUMNS] for plane in code[:2])
+    bits, trusted = (plane[(LONG_COLUMNS + _TILTS) % CODE_COLUMNS] for plane in code[[0, -1]])
     compared = np.unpackbits(trusted.view(np.uint8), axis=1).sum(axis=1, dtype=np.float32)
     root = np.sqrt(compared + np.float32(16))
     return TiltedProbe(bits, trusted, compared / root, np.float32(2) / root)

@@ -16,7 +16,7 @@ from irisdoor.iris.search.bit_planes import (
 )
 from irisdoor.iris.search.long_code import LONG_COLUMNS, LONG_WORDS, score_rows, tilted_probe
 
-_RESCORED = 1024
+_RESCORED = 4096
 # The short score at which a key is worth a closer look before the scan goes on.
 _PROMISING = 8.0
 
