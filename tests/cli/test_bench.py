@@ -103,7 +103,7 @@ def test_the_door_and_sync_figures_are_named_with_their_units(bench, monkeypatch
 def test_a_bare_bench_leaves_out_the_long_runs(bench, monkeypatch):
     monkeypatch.setattr(suite, "run_section", lambda *_: [])
     ran = set(json.loads(bench("--json").stdout)["sections"])
-    long_runs = {"liveness", "faults", "kills", "soak", "site", "far-strangers", "upgrade"}
+    long_runs = {"liveness", "faults", "kills", "soak", "site", "far-strangers", "upgrade", "pupil"}
     assert set(suite._SECTIONS) - ran == long_runs
 
 

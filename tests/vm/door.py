@@ -11,7 +11,7 @@ from tests.vm.machine import BUTTON, ENROL_BUTTON, EXIT_BUTTON, RELAY, Machine
 SETTINGS = """
 door = { unlock_s = 1, attempt_s = 30 }
 throttle = { enabled = false }
-enrolment = { capture_s = 30 }
+enrolment = { capture_s = 30, tries = 5 }
 infrared = { max_on_s = 60, max_duty = 1 }
 clock = { trust_rtc = true }
 [camera]
@@ -19,7 +19,7 @@ width_px = 640
 height_px = 480
 timeout_s = 10
 """
-_TRIES = 3
+_TRIES = 5
 _LOG = "journalctl --unit irisdoor --output cat"
 
 
