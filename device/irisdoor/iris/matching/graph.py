@@ -19,8 +19,7 @@ def graph_scores(probe: Array, references: Array, max_distance: float) -> Floats
     The score is points / sqrt(32 x blocks compared): with no block masked, the paper's points / 32. The
     shift whose twins are nearest on average is scored. NaN where too few blocks are visible in both.
     """
-    points, compared = _count(probe, references, np.full(len(references), -1), max_distance)
-    return points / np.sqrt(BLOCKS * np.where(compared, compared, np.nan))
+    return _scores(probe, references, np.full(len(references), -1), max_distance, chance_points=0)
 
 
 def aligned_graph_scores(probe: Array, references: Array, shifts: Array, max_distance: float) -> Floats:
@@ -28,12 +27,14 @@ def aligned_graph_scores(probe: Array, references: Array, shifts: Array, max_dis
 
     A weak pair's graph cannot find its own tilt, and a stranger's would pick its luckiest.
     """
-    points, compared = _count(probe, references, shifts, max_distance)
-    return (points - 1) / np.sqrt(BLOCKS * np.where(compared, compared, np.nan))
+    return _scores(probe, references, shifts, max_distance, chance_points=1)
 
 
-def _count(probe: Array, references: Array, shifts: Array, max_distance: float) -> Array:
-    return _points(probe, np.ascontiguousarray(references, np.int16), shifts, float(max_distance))
+def _scores(
+    probe: Array, references: Array, shifts: Array, max_distance: float, chance_points: int
+) -> Floats:
+    points, compared = _points(probe, np.ascontiguousarray(references, np.int16), shifts, float(max_distance))
+    return (points - chance_points) / np.sqrt(BLOCKS * np.where(compared, compared, np.nan))
 
 
 def twin_distances(probe: Array, reference: Array) -> Floats:
